@@ -1,0 +1,45 @@
+version: "2"
+
+linters:
+  default: none
+  enable: [bodyclose, depguard, errcheck, errorlint, exhaustive, govet, ineffassign, nolintlint, sloglint, staticcheck, unused]
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    sloglint:
+      attr-only: true
+      key-naming-case: snake
+    depguard:
+      rules:
+        resource:
+          files: ["**/resource/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/arbor-store/arbor, desc: the vocabulary imports nothing of ours}
+        store:
+          files: ["**/store/**/*.go", "**/store/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/arbor-store/arbor/resource, github.com/arbor-store/arbor/migrations, github.com/arbor-store/arbor/store]
+          deny:
+            - {pkg: github.com/arbor-store/arbor, desc: the store knows nothing of its callers}
+        graph:
+          files: ["**/graph/**/*.go", "**/graph/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/arbor-store/arbor/resource, github.com/arbor-store/arbor/store, github.com/arbor-store/arbor/graph]
+          deny:
+            - {pkg: github.com/arbor-store/arbor, desc: the API builds on store and resource alone}
+            - {pkg: github.com/jackc/pgx, desc: SQL belongs in store}
+        client:
+          files: ["**/client/**/*.go", "**/client/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/arbor-store/arbor/resource, github.com/arbor-store/arbor/client]
+          deny:
+            - {pkg: github.com/arbor-store/arbor, desc: the client links no server code}
+            - {pkg: github.com/jackc/pgx, desc: the client links no database code}
+  exclusions:
+    paths: [node_modules]
+
+formatters:
+  enable: [gofumpt]

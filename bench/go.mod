@@ -1,0 +1,3 @@
+module github.com/arbor-store/arbor/bench
+
+go 1.26.0

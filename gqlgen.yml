@@ -1,0 +1,58 @@
+schema: [schema.graphqls]
+
+exec:
+  package: generated
+  filename: graph/generated/generated.go
+  # Loads are batched by group, so more goroutines would only cost memory.
+  worker_limit: 8
+
+# Every type is bound below, so this file is not written.
+model:
+  package: model
+  filename: graph/model/generated.go
+
+omit_root_models: true
+omit_complexity: true
+omit_typed_input_unmarshalers: true
+omit_gqlgen_version_in_file_notice: true
+skip_mod_tidy: true
+skip_validation: true
+
+autobind: [github.com/arbor-store/arbor/graph/model]
+
+models:
+  ID:
+    model: [github.com/arbor-store/arbor/graph/model.Ref, github.com/99designs/gqlgen/graphql.UUID]
+  Int:
+    model: [github.com/99designs/gqlgen/graphql.Int]
+  Int64:
+    model: [github.com/arbor-store/arbor/graph/model.Int64]
+  Time:
+    model: [github.com/arbor-store/arbor/graph/model.Time]
+  JSON:
+    model: [github.com/arbor-store/arbor/graph/model.JSON, github.com/arbor-store/arbor/graph/model.Strings]
+
+  ClearStatusInput: {model: github.com/arbor-store/arbor/resource.ClearStatusInput}
+  CreateInput: {model: github.com/arbor-store/arbor/resource.CreateInput}
+  DeleteInput: {model: github.com/arbor-store/arbor/resource.DeleteInput}
+  FinalizersInput: {model: github.com/arbor-store/arbor/resource.FinalizersInput}
+  Identity: {model: github.com/arbor-store/arbor/resource.Actor}
+  Outcome: {model: github.com/arbor-store/arbor/resource.Outcome}
+  OwnerReference: {model: github.com/arbor-store/arbor/resource.OwnerReference}
+  OwnerReferenceInput: {model: github.com/arbor-store/arbor/resource.OwnerReferenceInput}
+  Relationship: {model: github.com/arbor-store/arbor/resource.Relationship}
+  ResourceFilter: {model: github.com/arbor-store/arbor/resource.Filter}
+  ResourceOrder: {model: github.com/arbor-store/arbor/resource.Order}
+  Role: {model: github.com/arbor-store/arbor/resource.Role}
+  StatusInput: {model: github.com/arbor-store/arbor/resource.StatusInput}
+  UpdateInput: {model: github.com/arbor-store/arbor/resource.UpdateInput}
+
+  Kind:
+    fields:
+      kind: {fieldName: KindName}
+      parent: {resolver: true}
+      versions: {resolver: true}
+  Resource:
+    fields:
+      id: {fieldName: UID}
+      apiVersion: {resolver: true}

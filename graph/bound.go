@@ -1,0 +1,149 @@
+package graph
+
+import (
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/lexer"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// maxBrackets leaves room for the deepest JSON literal at the bottom of the deepest query.
+const maxBrackets = 2*maxQueryDepth + resource.MaxJSONDepth
+
+// boundText refuses a query that would be costly to parse. A syntax error is left for the parser.
+func boundText(source *ast.Source) error {
+	lex, open := lexer.New(source), 0
+	// The lexer turns half a surrogate pair into U+FFFD, so more of those come out than went in.
+	replacements := strings.Count(source.Input, "\ufffd") + strings.Count(strings.ToLower(source.Input), `\ufffd`)
+	for range maxTokens {
+		token, err := lex.ReadToken()
+		if err != nil || token.Kind == lexer.EOF {
+			return nil
+		}
+		switch kind := token.Kind; {
+		case kind == lexer.BraceL || kind == lexer.BracketL:
+			if open++; open > maxBrackets {
+				return resource.Errorf(resource.TooLarge, "the query is nested past the limits of %d fields and %d levels of JSON", maxQueryDepth, resource.MaxJSONDepth)
+			}
+		case kind == lexer.BraceR || kind == lexer.BracketR:
+			open--
+		case kind == lexer.String:
+			if replacements -= strings.Count(token.Value, "\ufffd"); replacements < 0 {
+				return invalidRequest(&token.Pos, "the string has half of a surrogate pair, which is not Unicode")
+			}
+		case kind == lexer.Name && len(token.Value) > maxNameBytes:
+			return resource.CheckLimit("bytes in one name in the query", len(token.Value), maxNameBytes)
+		}
+	}
+	return resource.Errorf(resource.TooLarge, "the query has more than the limit of %d tokens: pass large values as variables", maxTokens)
+}
+
+// size measures a selection set with its fragments expanded.
+type size struct{ depth, fields, nodes int }
+
+func (s *size) add(inner size) {
+	// Past the limit the exact figure does not matter, and it could overflow.
+	s.depth = max(s.depth, inner.depth)
+	s.fields = min(s.fields+inner.fields, maxDocumentNodes+1)
+	s.nodes = min(s.nodes+inner.nodes, maxDocumentNodes+1)
+}
+
+// measurer visits each fragment once, however often it is spread.
+type measurer struct {
+	fragments map[string]*ast.FragmentDefinition
+	measured  map[string]size
+}
+
+// boundDocument refuses a query that would be costly to validate or run.
+func boundDocument(doc *ast.QueryDocument) error {
+	m := measurer{fragments: map[string]*ast.FragmentDefinition{}, measured: map[string]size{}}
+	definitions := len(doc.Operations) + len(doc.Fragments)
+	for _, operation := range doc.Operations {
+		definitions += len(operation.VariableDefinitions)
+	}
+	if err := resource.CheckLimit("operations, fragments and variables in the query", definitions, maxDefinitions); err != nil {
+		return err
+	}
+	for _, fragment := range doc.Fragments {
+		if m.fragments[fragment.Name] != nil {
+			return invalidRequest(fragment.Position, "There can be only one fragment named %q.", fragment.Name)
+		}
+		m.fragments[fragment.Name] = fragment
+	}
+
+	var all size
+	for _, operation := range doc.Operations {
+		one := m.measure(operation.SelectionSet)
+		if all.add(one); one.fields > maxQueryFields {
+			return resource.Errorf(resource.TooLarge, "the query has more than the limit of %d fields, with fragments expanded", maxQueryFields)
+		}
+	}
+	for _, fragment := range doc.Fragments {
+		all.add(m.fragment(fragment.Name))
+	}
+	if all.nodes > maxDocumentNodes {
+		return resource.Errorf(resource.TooLarge, "the query has more than the limit of %d selections and values, with fragments expanded", maxDocumentNodes)
+	}
+	return resource.CheckLimit("depth of the query", all.depth, maxQueryDepth)
+}
+
+func (m measurer) measure(set ast.SelectionSet) size {
+	var total size
+	for _, s := range set {
+		var inner size
+		switch s := s.(type) {
+		case *ast.Field:
+			inner = m.measure(s.SelectionSet)
+			inner.depth++
+			inner.fields++
+			inner.nodes += countArguments(s.Arguments) + countDirectives(s.Directives)
+		case *ast.InlineFragment:
+			inner = m.measure(s.SelectionSet)
+			inner.nodes += countDirectives(s.Directives)
+		case *ast.FragmentSpread:
+			inner = m.fragment(s.Name)
+			inner.nodes += countDirectives(s.Directives)
+		}
+		inner.nodes++
+		total.add(inner)
+	}
+	return total
+}
+
+// fragment counts a missing or cyclic fragment as empty. Validation then refuses it.
+func (m measurer) fragment(name string) size {
+	s, seen := m.measured[name]
+	if fragment := m.fragments[name]; !seen && fragment != nil {
+		m.measured[name] = size{}
+		s = m.measure(fragment.SelectionSet)
+		s.nodes += countDirectives(fragment.Directives)
+		m.measured[name] = s
+	}
+	return s
+}
+
+func countDirectives(directives ast.DirectiveList) int {
+	count := len(directives)
+	for _, directive := range directives {
+		count += countArguments(directive.Arguments)
+	}
+	return count
+}
+
+func countArguments(arguments ast.ArgumentList) int {
+	count := 0
+	for _, argument := range arguments {
+		count += countValues(argument.Value)
+	}
+	return count
+}
+
+func countValues(value *ast.Value) int {
+	count := 1
+	for _, child := range value.Children {
+		count += countValues(child.Value)
+	}
+	return count
+}

@@ -1,0 +1,63 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+func (resourceResolver) DeletionBlockers(ctx context.Context, r *model.Resource, first int, after *string) (*model.DependencyConnection, error) {
+	return loadOne(ctx, r, func(group []*model.Resource) ([]*model.DependencyConnection, error) {
+		c, q := callOf(ctx), selected(ctx).query(nil, resource.OrderTree, first, after)
+		q.Fields = selected(ctx).nodes().of("resource").needs() | store.FieldParentUID | store.FieldOwnerReferences
+		pages, err := c.store.Related(ctx, c.actor, store.Blockers, uidsOf(group), q)
+		connections := make([]*model.DependencyConnection, len(pages))
+		for i, page := range pages {
+			connections[i] = &model.DependencyConnection{Page: newPage(page, q), OwnerUID: group[i].UID}
+		}
+		return connections, err
+	})
+}
+
+func dependenciesOf(c *model.DependencyConnection) []*model.Dependency {
+	return convert(c.Found.Resources, func(dependent *resource.Resource) *model.Dependency {
+		relationship, blocking := dependent.DependsOn(c.OwnerUID)
+		return &model.Dependency{Dependent: dependent, OwnerUID: c.OwnerUID, Relationship: relationship, Blocking: blocking}
+	})
+}
+
+type dependencyConnectionResolver struct{}
+
+func (dependencyConnectionResolver) Nodes(ctx context.Context, c *model.DependencyConnection) ([]*model.Dependency, error) {
+	return loadList(ctx, c, each(dependenciesOf))
+}
+
+func (dependencyConnectionResolver) Edges(ctx context.Context, c *model.DependencyConnection) ([]*model.DependencyEdge, error) {
+	return loadList(ctx, c, each(func(c *model.DependencyConnection) []*model.DependencyEdge {
+		edges := make([]*model.DependencyEdge, len(c.Found.Resources))
+		for i, dependency := range dependenciesOf(c) {
+			edges[i] = &model.DependencyEdge{Cursor: c.Found.Cursor(i), Found: *dependency}
+		}
+		return edges
+	}))
+}
+
+type dependencyEdgeResolver struct{}
+
+func (dependencyEdgeResolver) Node(ctx context.Context, e *model.DependencyEdge) (*model.Dependency, error) {
+	return loadOne(ctx, e, each(func(e *model.DependencyEdge) *model.Dependency { return new(e.Found) }))
+}
+
+type dependencyResolver struct{}
+
+func (dependencyResolver) Resource(ctx context.Context, d *model.Dependency) (*model.Resource, error) {
+	return loadOne(ctx, d, each(func(d *model.Dependency) *model.Resource { return newResource(d.Dependent) }))
+}
+
+func (dependencyResolver) Owner(ctx context.Context, d *model.Dependency) (*model.Resource, error) {
+	return loadOne(ctx, d, byUID(ctx, func(d *model.Dependency) *uuid.UUID { return &d.OwnerUID }))
+}

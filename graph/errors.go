@@ -1,0 +1,91 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+
+	"github.com/99designs/gqlgen/graphql/errcode"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// present is the one place where an error becomes what a caller sees. A cause stays in the log.
+func (c *call) present(ctx context.Context, err error) *gqlerror.Error {
+	shown := &gqlerror.Error{}
+	if located, ok := errors.AsType[*gqlerror.Error](err); ok {
+		if located.Extensions != nil {
+			return located
+		}
+		shown.Path, shown.Locations = located.Path, located.Locations
+	}
+	coded := codedError(ctx, err)
+	shown.Message = coded.Message
+	shown.Extensions = map[string]any{"code": coded.Code, "status": coded.Code.Status()}
+	if coded.Code == resource.Invalid {
+		shown.Extensions["violations"] = append([]resource.Violation{}, coded.Violations...)
+	}
+	if coded.CurrentRevision != 0 {
+		shown.Extensions["currentRevision"] = coded.CurrentRevision
+	}
+	if coded.OutcomeUnknown {
+		shown.Extensions["outcomeUnknown"] = true
+	}
+	switch {
+	case coded.Code == resource.Internal:
+		shown.Message = "internal error: the server's log has the cause, under the request id " + c.id
+		shown.Extensions["requestId"] = c.id
+		c.log.ErrorContext(ctx, "request failed", slog.String("request_id", c.id), slog.Any("error", err))
+	case coded.Cause != nil && !errors.Is(err, context.Canceled):
+		c.log.WarnContext(ctx, "request not served", slog.String("request_id", c.id), slog.Any("error", err))
+	}
+	return shown
+}
+
+func codedError(ctx context.Context, err error) *resource.Error {
+	if coded, ok := errors.AsType[*resource.Error](err); ok {
+		return coded
+	}
+	if coded, ok := errors.AsType[*resource.Error](context.Cause(ctx)); ok {
+		return coded
+	}
+	if ctx.Err() != nil {
+		return resource.Errorf(resource.Unavailable, "the request was cancelled")
+	}
+	return resource.Errorf(resource.Internal, "internal error")
+}
+
+// presentAll is present for an error that may be a list of them.
+func (c *call) presentAll(ctx context.Context, err error) gqlerror.List {
+	if list, ok := errors.AsType[gqlerror.List](err); ok {
+		return list
+	}
+	return gqlerror.List{c.present(ctx, err)}
+}
+
+func recovered(_ context.Context, value any) error {
+	return fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+}
+
+// withCode gives errors in a request itself, found before it runs, one of gqlgen's codes.
+func withCode(code string, errs ...*gqlerror.Error) error {
+	errs = errs[:min(len(errs), maxErrors)]
+	for _, err := range errs {
+		err.Message = fmt.Sprintf("%.1000s", err.Message)
+		err.Extensions = map[string]any{"code": code, "status": http.StatusBadRequest}
+	}
+	return gqlerror.List(errs)
+}
+
+func invalidRequest(at *ast.Position, format string, args ...any) error {
+	err := gqlerror.Errorf(format, args...)
+	if at != nil {
+		err.Locations = []gqlerror.Location{{Line: at.Line, Column: at.Column}}
+	}
+	return withCode(errcode.ValidationFailed, err)
+}

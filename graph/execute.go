@@ -1,0 +1,101 @@
+package graph
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+var errTimeout = resource.Errorf(resource.Unavailable, "the operation took more than the limit of %s: ask for less at a time", operationTimeout)
+
+// request is a GraphQL request, on any transport.
+type request struct {
+	Query         *string        `json:"query"`
+	OperationName string         `json:"operationName"`
+	Variables     jsontext.Value `json:"variables"`
+	Extensions    jsontext.Value `json:"extensions"`
+}
+
+// operation is a request that is ready to run.
+type operation struct {
+	doc        *document
+	definition *ast.OperationDefinition
+	variables  map[string]any
+}
+
+// response is a GraphQL response. data is nil if the operation never began.
+type response struct {
+	data   json.RawMessage
+	errors gqlerror.List
+}
+
+// parts returns the response as JSON, in pieces so that data is not copied.
+func (r response) parts() [][]byte {
+	if len(r.errors) == 0 {
+		return [][]byte{[]byte(`{"data":`), r.data, []byte(`}`)}
+	}
+	errs, _ := json.Marshal(r.errors)
+	if r.data == nil {
+		return [][]byte{[]byte(`{"errors":`), errs, []byte(`}`)}
+	}
+	return [][]byte{[]byte(`{"errors":`), errs, []byte(`,"data":`), r.data, []byte(`}`)}
+}
+
+func (h *Handler) prepare(req request) (*operation, error) {
+	doc, err := h.document(*req.Query)
+	if err != nil {
+		return nil, err
+	}
+	definition := doc.Operations.ForName(req.OperationName)
+	switch {
+	case definition == nil && req.OperationName == "":
+		return nil, invalidRequest(nil, "the query has several operations: say which in operationName")
+	case definition == nil:
+		return nil, invalidRequest(nil, "the query has no operation called %.80q", req.OperationName)
+	}
+	variables, err := coerceVariables(h.schema, doc, definition, req.Variables)
+	return &operation{doc: doc, definition: definition, variables: variables}, err
+}
+
+// execute runs a query or a mutation.
+func (h *Handler) execute(ctx context.Context, c *call, op *operation) response {
+	ctx, stop := context.WithTimeoutCause(ctx, operationTimeout, errTimeout)
+	defer stop()
+	ctx, abort := store.WithBudget(context.WithValue(ctx, callKey{}, c), maxResources, maxResponseBytes)
+	defer abort(nil)
+
+	m := &meter{abort: abort, plainLists: h.plainLists}
+	ctx = graphql.WithOperationContext(ctx, &graphql.OperationContext{
+		Doc: op.doc.QueryDocument, Operation: op.definition, Variables: op.variables,
+		RecoverFunc:            recovered,
+		ResolverMiddleware:     m.resolve,
+		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
+	})
+	ctx = graphql.WithResponseContext(ctx, c.present, recovered)
+	data := h.executable.Exec(ctx)(ctx).Data
+	errs := graphql.GetErrors(ctx)
+	errs = errs[:min(len(errs), maxErrors)]
+
+	if len(data) > maxResponseBytes {
+		abort(errResponseTooLarge)
+	}
+	cause, aborted := errors.AsType[*resource.Error](context.Cause(ctx))
+	if !aborted || cause.Code != resource.TooLarge {
+		return response{data: data, errors: errs}
+	}
+	if !errors.Is(cause, errTooManyFailures) {
+		errs = nil
+	}
+	if op.definition.Operation == ast.Mutation {
+		cause = &resource.Error{Code: cause.Code, Message: cause.Message + ". Mutations that ran before then have committed", OutcomeUnknown: true}
+	}
+	return response{data: json.RawMessage("null"), errors: append(errs, c.present(ctx, cause))}
+}

@@ -1,0 +1,217 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/munnerz/goautoneg"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+const (
+	mediaJSON     = "application/json"
+	mediaResponse = "application/graphql-response+json"
+
+	// transferTimeout is how long a client may take to send its request, and to take each part of the answer.
+	transferTimeout = 30 * time.Second
+)
+
+// exchange is one HTTP request and its answer.
+type exchange struct {
+	*call
+	w     http.ResponseWriter
+	r     *http.Request
+	media string
+}
+
+// ServeHTTP follows the GraphQL-over-HTTP specification.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{call: h.newCall(), w: w, r: r, media: negotiate(r)}
+	w.Header().Set("X-Request-Id", x.id)
+	w.Header().Set("Cache-Control", "no-store")
+
+	var err error
+	if x.actor, err = h.authenticate(r.Context(), r.Header.Get("Authorization")); err != nil {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="arbor"`)
+		x.refuse(resource.CodeOf(err).Status(), err)
+		return
+	}
+	req, status, err := x.read()
+	if err != nil {
+		x.refuse(status, err)
+		return
+	}
+	op, err := h.prepare(req)
+	switch {
+	case err != nil && x.media == mediaJSON:
+		// Clients that know only this media type take any other status for a failure of the network.
+		x.refuse(http.StatusOK, err)
+	case errors.Is(err, resource.TooLarge):
+		x.refuse(http.StatusRequestEntityTooLarge, err)
+	case err != nil:
+		x.refuse(http.StatusBadRequest, err)
+	case op.definition.Operation == ast.Mutation && r.Method == http.MethodGet:
+		w.Header().Set("Allow", "POST")
+		x.refuse(http.StatusMethodNotAllowed, resource.Errorf(resource.Invalid, "a mutation must be sent with POST"))
+	default:
+		x.answer(http.StatusOK, h.execute(r.Context(), x.call, op))
+	}
+}
+
+func (h *Handler) newCall() *call {
+	return &call{id: fmt.Sprintf("%016x", rand.Uint64()), store: h.config.Store, log: h.config.Logger}
+}
+
+func (h *Handler) authenticate(ctx context.Context, authorization string) (resource.Actor, error) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return resource.Actor{}, resource.Errorf(resource.Unauthenticated, "the request has no token: send the header Authorization: Bearer <token>")
+	}
+	return h.config.Authenticator.Authenticate(ctx, token)
+}
+
+// negotiate returns the media type to answer in, or "" if the client accepts none.
+func negotiate(r *http.Request) string {
+	accept := strings.Join(r.Header.Values("Accept"), ",")
+	if accept == "" {
+		return mediaJSON
+	}
+	best, bestQ := "", 0.0
+	for _, clause := range goautoneg.ParseAccept(strings.ToLower(accept)) {
+		media := clause.Type + "/" + clause.SubType
+		if media == "*/*" || media == "application/*" {
+			media = mediaJSON
+		}
+		if (media == mediaJSON || media == mediaResponse) && (clause.Q > bestQ || clause.Q == bestQ && best == mediaJSON) {
+			best, bestQ = media, clause.Q
+		}
+	}
+	return best
+}
+
+// read returns the request, or an error with the HTTP status that goes with it.
+func (x *exchange) read() (request, int, error) {
+	switch {
+	case x.media == "":
+		return request{}, http.StatusNotAcceptable, resource.Errorf(resource.Invalid, "Accept must allow %s or %s", mediaResponse, mediaJSON)
+	case x.r.Method == http.MethodGet:
+		req, err := x.readURL()
+		return req, http.StatusBadRequest, err
+	case x.r.Method != http.MethodPost:
+		x.w.Header().Set("Allow", "GET, POST")
+		return request{}, http.StatusMethodNotAllowed, resource.Errorf(resource.Invalid, "the method must be GET or POST")
+	case !isJSON(x.r.Header.Get("Content-Type")):
+		return request{}, http.StatusUnsupportedMediaType, resource.Errorf(resource.Invalid, "Content-Type must be %s, in UTF-8", mediaJSON)
+	default:
+		req, err := x.readBody()
+		return req, resource.CodeOf(err).Status(), err
+	}
+}
+
+func isJSON(contentType string) bool {
+	media, params, err := mime.ParseMediaType(contentType)
+	return err == nil && media == mediaJSON && (params["charset"] == "" || strings.EqualFold(params["charset"], "utf-8"))
+}
+
+func (x *exchange) readURL() (request, error) {
+	params := x.r.URL.Query()
+	req := request{OperationName: params.Get("operationName")}
+	if params.Has("query") {
+		req.Query = new(params.Get("query"))
+	}
+	for name, dest := range map[string]*jsontext.Value{"variables": &req.Variables, "extensions": &req.Extensions} {
+		if text := params.Get(name); text != "" {
+			if err := jsonv2.Unmarshal([]byte(text), dest); err != nil {
+				return req, malformed(name, err)
+			}
+		}
+	}
+	return req, req.check()
+}
+
+var errBodyTooLarge = resource.Errorf(resource.TooLarge, "the request body is past the limit of %d bytes", maxBodyBytes)
+
+func (x *exchange) readBody() (request, error) {
+	if x.r.ContentLength > maxBodyBytes {
+		return request{}, errBodyTooLarge
+	}
+	control := http.NewResponseController(x.w)
+	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
+	body := bytes.NewBuffer(make([]byte, 0, min(max(x.r.ContentLength, 0), 1<<20)+bytes.MinRead))
+	if _, err := body.ReadFrom(http.MaxBytesReader(x.w, x.r.Body, maxBodyBytes)); err != nil {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return request{}, errBodyTooLarge
+		}
+		return request{}, resource.Errorf(resource.Invalid, "the request body did not arrive whole")
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	return parseRequest(body.Bytes())
+}
+
+func parseRequest(body []byte) (request, error) {
+	var req request
+	if err := jsonv2.Unmarshal(body, &req); err != nil {
+		return req, malformed("the request", err)
+	}
+	return req, req.check()
+}
+
+// malformed explains an error of decoding without quoting the input.
+func malformed(what string, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !ok:
+		return resource.Errorf(resource.Invalid, "%s must be an object, in which query and operationName are strings", what)
+	case strings.Count(string(syntax.JSONPointer), "/") > resource.MaxJSONDepth:
+		return resource.Errorf(resource.TooLarge, "%s is nested past the limit of %d levels", what, resource.MaxJSONDepth)
+	default:
+		return resource.Errorf(resource.Invalid, "%s is not JSON: %v, at %.200q, after byte %d", what, syntax.Err, syntax.JSONPointer, syntax.ByteOffset)
+	}
+}
+
+func (r request) check() error {
+	if r.Query == nil {
+		return resource.Errorf(resource.Invalid, "the request has no query")
+	}
+	for _, value := range []jsontext.Value{r.Variables, r.Extensions} {
+		if len(value) > 0 && value.Kind() != '{' && value.Kind() != 'n' {
+			return resource.Errorf(resource.Invalid, "variables and extensions must be objects")
+		}
+	}
+	return nil
+}
+
+func (x *exchange) refuse(status int, err error) {
+	x.answer(status, response{errors: x.presentAll(x.r.Context(), err)})
+}
+
+func (x *exchange) answer(status int, r response) {
+	parts, length := r.parts(), 0
+	for _, part := range parts {
+		length += len(part)
+	}
+	media := mediaJSON
+	if x.media == mediaResponse {
+		media = mediaResponse
+	}
+	x.w.Header().Set("Content-Type", media+"; charset=utf-8")
+	x.w.Header().Set("Content-Length", strconv.Itoa(length))
+	x.w.WriteHeader(status)
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(transferTimeout))
+	for _, part := range parts {
+		// An error means that the client has gone, so there is nobody to tell.
+		_, _ = x.w.Write(part)
+	}
+}

@@ -1,0 +1,52 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+func newKind(catalog *store.Catalog, k *resource.Kind) *model.Kind {
+	if k == nil {
+		return nil
+	}
+	return &model.Kind{Kind: k, Catalog: catalog}
+}
+
+func newKinds(catalog *store.Catalog, kinds []*resource.Kind) []*model.Kind {
+	return convert(kinds, func(k *resource.Kind) *model.Kind { return newKind(catalog, k) })
+}
+
+type kindResolver struct{}
+
+func (kindResolver) Parent(ctx context.Context, k *model.Kind) (*model.Kind, error) {
+	return loadOne(ctx, k, each(func(k *model.Kind) *model.Kind { return newKind(k.Catalog, k.Catalog.Get(k.ParentKind())) }))
+}
+
+func (kindResolver) ChildKinds(ctx context.Context, k *model.Kind) ([]*model.Kind, error) {
+	return loadList(ctx, k, each(func(k *model.Kind) []*model.Kind { return newKinds(k.Catalog, k.Catalog.Children(k.GroupKind())) }))
+}
+
+func (kindResolver) Versions(ctx context.Context, k *model.Kind) ([]*model.KindVersion, error) {
+	return loadList(ctx, k, each(func(k *model.Kind) []*model.KindVersion {
+		return convert(k.Versions, func(v resource.Version) *model.KindVersion { return &model.KindVersion{Version: v, Of: k.Kind} })
+	}))
+}
+
+func (kindResolver) Definition(ctx context.Context, k *model.Kind) (*model.Resource, error) {
+	return loadOne(ctx, k, byUID(ctx, func(k *model.Kind) *uuid.UUID { return k.DefinitionUID }))
+}
+
+type kindVersionResolver struct{}
+
+func (kindVersionResolver) ResourceCount(ctx context.Context, v *model.KindVersion) (int, error) {
+	return load(ctx, v, func(group []*model.KindVersion) ([]int, error) {
+		c := callOf(ctx)
+		counts, err := c.store.CountStored(ctx, c.actor, convert(group, func(v *model.KindVersion) string { return v.Of.Plural }))
+		return convert(group, func(v *model.KindVersion) int { return counts[v.Of.Plural][v.APIVersion()] }), err
+	})
+}

@@ -1,0 +1,80 @@
+package graph
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+)
+
+var (
+	errResponseTooLarge = resource.Errorf(resource.TooLarge, "the response is past the limit of %d bytes: ask for smaller pages or fewer fields", maxResponseBytes)
+	errTooManyObjects   = resource.Errorf(resource.TooLarge, "the response lists more than the limit of %d resources: ask for smaller pages", maxResources)
+	errTooManyFailures  = resource.Errorf(resource.TooLarge, "more than the limit of %d fields failed, so the operation was ended", maxFailedFields)
+)
+
+// meter measures a response as it is resolved, and ends the operation at a limit. The store's budget
+// is not enough: aliases and cycles can repeat what was loaded once.
+type meter struct {
+	abort      context.CancelCauseFunc
+	plainLists bool
+
+	bytes, objects, failures atomic.Int64
+	stopped                  atomic.Bool
+}
+
+// resolve is the middleware of every field.
+func (m *meter) resolve(ctx context.Context, next graphql.Resolver) (any, error) {
+	if m.stopped.Load() {
+		return graphql.Null, nil
+	}
+	value, err := next(ctx)
+	if err != nil {
+		m.count(&m.failures, 1, maxFailedFields, errTooManyFailures)
+		return nil, err
+	}
+	size := len(graphql.GetFieldContext(ctx).Field.Alias) + len(`"":0,`)
+	switch value := value.(type) {
+	case string:
+		size += len(value)
+	case json.RawMessage:
+		size += len(value)
+	case map[string]string:
+		for key, entry := range value {
+			size += len(key) + len(entry)
+		}
+	case []string:
+		for _, entry := range value {
+			size += len(entry)
+		}
+	case []*model.Resource:
+		m.countObjects(len(value))
+		if plain, ok := m.writePlain(ctx, value); ok {
+			return plain, nil
+		}
+	default:
+		if list := reflect.ValueOf(value); list.Kind() == reflect.Slice {
+			m.countObjects(list.Len())
+		}
+	}
+	if m.countBytes(size); m.stopped.Load() {
+		return graphql.Null, nil
+	}
+	return value, nil
+}
+
+func (m *meter) countBytes(n int) { m.count(&m.bytes, n, maxResponseBytes, errResponseTooLarge) }
+
+func (m *meter) countObjects(n int) { m.count(&m.objects, n, maxResources, errTooManyObjects) }
+
+func (m *meter) count(total *atomic.Int64, n int, limit int64, excess error) {
+	if total.Add(int64(n)) > limit {
+		m.abort(excess)
+		m.stopped.Store(true)
+	}
+}

@@ -1,0 +1,162 @@
+// Package model holds the Go types that the GraphQL schema binds to, where those of package
+// resource will not do as they are.
+package model
+
+import (
+	"encoding/json"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/graph/internal/batch"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+// Node is anything that can be fetched again by id.
+type Node interface{ IsNode() }
+
+// PageInfo says where a page lies in its list.
+type PageInfo struct {
+	HasNextPage, HasPreviousPage bool
+	StartCursor, EndCursor       *string
+}
+
+// Resource is a resource at one place in a response.
+type Resource struct {
+	*resource.Resource
+	batch.Member[*Resource]
+}
+
+// IsNode makes a Resource a Node.
+func (*Resource) IsNode() {}
+
+// NamespacePrefix is nil unless r is an Organization.
+func (r *Resource) NamespacePrefix() *string {
+	if prefix, ok := r.Resource.NamespacePrefix(); ok {
+		return &prefix
+	}
+	return nil
+}
+
+// Manifest returns r as one document.
+func (r *Resource) Manifest() (json.RawMessage, error) { return r.snapshot().Manifest() }
+
+// ValueAt returns a part of the manifest, or nil.
+func (r *Resource) ValueAt(pointer string) (json.RawMessage, error) {
+	return r.snapshot().ValueAt(pointer)
+}
+
+func (r *Resource) snapshot() *ResourceSnapshot { return NewSnapshot(r.Resource) }
+
+// ResourceSnapshot is a resource at one moment.
+type ResourceSnapshot struct{ *resource.Resource }
+
+// NewSnapshot returns nil for nil.
+func NewSnapshot(r *resource.Resource) *ResourceSnapshot {
+	if r == nil {
+		return nil
+	}
+	return &ResourceSnapshot{r}
+}
+
+// Manifest returns s as one document.
+func (s *ResourceSnapshot) Manifest() (json.RawMessage, error) {
+	return marshal(s.Resource.Manifest())
+}
+
+// ValueAt returns a part of the manifest, or nil.
+func (s *ResourceSnapshot) ValueAt(pointer string) (json.RawMessage, error) {
+	manifest, err := s.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	return resource.ValueAt(manifest, pointer)
+}
+
+// WriteResult is what a mutation did.
+type WriteResult struct {
+	Outcome       resource.Outcome
+	Before, After *ResourceSnapshot
+	// Stored is nil after a dry run, and if the resource is gone.
+	Stored *resource.Resource
+	batch.Member[*WriteResult]
+}
+
+// ResourceConnection is one page of resources.
+type ResourceConnection struct {
+	Page
+	batch.Member[*ResourceConnection]
+}
+
+// ResourceEdge is a resource with its cursor.
+type ResourceEdge struct {
+	Cursor string
+	Found  *resource.Resource
+	batch.Member[*ResourceEdge]
+}
+
+// Page is what every connection over a store.Page has.
+type Page struct {
+	Found       *store.Page
+	HasPrevious bool
+}
+
+// TotalCount counts all pages.
+func (p *Page) TotalCount() int { return p.Found.Total }
+
+// PageInfo says where p lies in its list.
+func (p *Page) PageInfo() *PageInfo {
+	return NewPageInfo(len(p.Found.Resources), p.Found.Cursor, p.HasPrevious, p.Found.HasNext)
+}
+
+// NewPageInfo describes a page of the given size.
+func NewPageInfo(size int, cursor func(int) string, hasPrevious, hasNext bool) *PageInfo {
+	info := &PageInfo{HasNextPage: hasNext, HasPreviousPage: hasPrevious}
+	if size > 0 {
+		info.StartCursor, info.EndCursor = new(cursor(0)), new(cursor(size-1))
+	}
+	return info
+}
+
+// DependencyConnection is one page of the resources that depend on one owner.
+type DependencyConnection struct {
+	Page
+	OwnerUID uuid.UUID
+	batch.Member[*DependencyConnection]
+}
+
+// DependencyEdge is a Dependency with its cursor.
+type DependencyEdge struct {
+	Cursor string
+	Found  Dependency
+	batch.Member[*DependencyEdge]
+}
+
+// Dependency is a resource that goes when its parent or owner goes.
+type Dependency struct {
+	Dependent    *resource.Resource
+	OwnerUID     uuid.UUID
+	Relationship resource.Relationship
+	Blocking     bool
+	batch.Member[*Dependency]
+}
+
+// Kind is a kind, with the catalog that it came from.
+type Kind struct {
+	*resource.Kind
+	Catalog *store.Catalog
+	batch.Member[*Kind]
+}
+
+// KindName returns the name of the kind, which the embedded field hides.
+func (k *Kind) KindName() string { return k.Kind.Kind }
+
+// KindVersion is one version of a kind.
+type KindVersion struct {
+	resource.Version
+	Of *resource.Kind
+	batch.Member[*KindVersion]
+}
+
+// APIVersion returns <group>/<version>.
+func (v *KindVersion) APIVersion() string { return v.Of.APIVersion(v.Name) }

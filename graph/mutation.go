@@ -1,0 +1,67 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+type mutationResolver struct{}
+
+func (mutationResolver) CreateResource(ctx context.Context, input resource.CreateInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).Create, input, dryRun)
+}
+
+func (mutationResolver) UpdateResource(ctx context.Context, input resource.UpdateInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).Update, input, dryRun)
+}
+
+func (mutationResolver) DeleteResource(ctx context.Context, input resource.DeleteInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).Delete, input, dryRun)
+}
+
+func (mutationResolver) UpdateStatus(ctx context.Context, input resource.StatusInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).UpdateStatus, input, dryRun)
+}
+
+func (mutationResolver) ClearStatus(ctx context.Context, input resource.ClearStatusInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).ClearStatus, input, dryRun)
+}
+
+func (mutationResolver) UpdateFinalizers(ctx context.Context, input resource.FinalizersInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).UpdateFinalizers, input, dryRun)
+}
+
+type writeMethod[Input any] func(*store.Store, context.Context, resource.Actor, Input, ...store.WriteOption) (resource.Result, error)
+
+func mutate[Input any](ctx context.Context, write writeMethod[Input], input Input, dryRun bool) (*model.WriteResult, error) {
+	c := callOf(ctx)
+	result, err := write(c.store, ctx, c.actor, input, writeOptions(dryRun)...)
+	if err != nil {
+		return nil, err
+	}
+	return alone(newWriteResult(result, dryRun)), nil
+}
+
+func writeOptions(dryRun bool) []store.WriteOption {
+	if dryRun {
+		return []store.WriteOption{store.DryRun}
+	}
+	return nil
+}
+
+func newWriteResult(result resource.Result, dryRun bool) *model.WriteResult {
+	w := &model.WriteResult{Outcome: result.Outcome, Before: model.NewSnapshot(result.Before), After: model.NewSnapshot(result.After)}
+	if !dryRun {
+		w.Stored = result.After
+	}
+	return w
+}
+
+type writeResultResolver struct{}
+
+func (writeResultResolver) Resource(ctx context.Context, w *model.WriteResult) (*model.Resource, error) {
+	return loadOne(ctx, w, each(func(w *model.WriteResult) *model.Resource { return newResource(w.Stored) }))
+}

@@ -1,0 +1,71 @@
+package graph
+
+import (
+	"context"
+	"errors"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+type queryResolver struct{}
+
+func (queryResolver) Resource(ctx context.Context, ref string) (*model.Resource, error) {
+	c := callOf(ctx)
+	found, err := c.store.GetFields(ctx, c.actor, ref, selected(ctx).needs())
+	return alone(newResource(found)), nullIfNotFound(err)
+}
+
+func nullIfNotFound(err error) error {
+	if errors.Is(err, resource.NotFound) {
+		return nil
+	}
+	return err
+}
+
+func (q queryResolver) Node(ctx context.Context, id string) (model.Node, error) {
+	found, err := q.Resource(ctx, id)
+	if found == nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+func (queryResolver) Resources(ctx context.Context, filter *resource.Filter, order resource.Order, first int, after *string) (*model.ResourceConnection, error) {
+	return connect(ctx, (*store.Store).List, selected(ctx).query(filter, order, first, after))
+}
+
+func (queryResolver) PendingDeletion(ctx context.Context, filter *resource.Filter, first int, after *string) (*model.ResourceConnection, error) {
+	return connect(ctx, (*store.Store).PendingDeletion, selected(ctx).query(filter, "", first, after))
+}
+
+func connect(ctx context.Context, list func(*store.Store, context.Context, resource.Actor, store.Query) (*store.Page, error), q store.Query) (*model.ResourceConnection, error) {
+	c := callOf(ctx)
+	page, err := list(c.store, ctx, c.actor, q)
+	if err != nil {
+		return nil, err
+	}
+	return alone(&model.ResourceConnection{Page: newPage(page, q)}), nil
+}
+
+func (queryResolver) Kinds(ctx context.Context) ([]*model.Kind, error) {
+	catalog, err := callOf(ctx).store.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return grouped(newKinds(catalog, catalog.All())), nil
+}
+
+func (queryResolver) Kind(ctx context.Context, name string) (*model.Kind, error) {
+	catalog, err := callOf(ctx).store.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kind, err := catalog.Find(name)
+	return alone(newKind(catalog, kind)), nullIfNotFound(err)
+}
+
+func (queryResolver) Viewer(ctx context.Context) (*resource.Actor, error) {
+	return &callOf(ctx).actor, nil
+}

@@ -1,0 +1,143 @@
+package graph
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+type resourceResolver struct{}
+
+func (resourceResolver) APIVersion(ctx context.Context, r *model.Resource, version *string) (string, error) {
+	if version == nil {
+		return r.APIVersion, nil
+	}
+	catalog, err := catalogOf(ctx, r)
+	if err != nil {
+		return "", err
+	}
+	return catalog.Served(r.GroupKind(), *version)
+}
+
+func (resourceResolver) ViewerCanWrite(ctx context.Context, r *model.Resource) (bool, error) {
+	catalog, err := catalogOf(ctx, r)
+	return err == nil && catalog.CanWrite(callOf(ctx).actor, r.Resource), err
+}
+
+func catalogOf(ctx context.Context, r *model.Resource) (*store.Catalog, error) {
+	return load(ctx, r, func(group []*model.Resource) ([]*store.Catalog, error) {
+		catalog, err := callOf(ctx).store.Catalog(ctx)
+		return slices.Repeat([]*store.Catalog{catalog}, len(group)), err
+	})
+}
+
+func (resourceResolver) KindInfo(ctx context.Context, r *model.Resource) (*model.Kind, error) {
+	return loadOne(ctx, r, func(group []*model.Resource) ([]*model.Kind, error) {
+		catalog, err := callOf(ctx).store.Catalog(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return convert(group, func(r *model.Resource) *model.Kind { return newKind(catalog, catalog.Get(r.GroupKind())) }), nil
+	})
+}
+
+func (resourceResolver) Parent(ctx context.Context, r *model.Resource) (*model.Resource, error) {
+	return loadOne(ctx, r, byUID(ctx, func(r *model.Resource) *uuid.UUID { return r.ParentUID }))
+}
+
+// byUID returns a loader of the one resource, if any, that each member of a group points to.
+func byUID[T any](ctx context.Context, uidOf func(T) *uuid.UUID) func([]T) ([]*model.Resource, error) {
+	return func(group []T) ([]*model.Resource, error) {
+		found, err := getEach(ctx, group, func(member T) []uuid.UUID {
+			if uid := uidOf(member); uid != nil {
+				return []uuid.UUID{*uid}
+			}
+			return nil
+		})
+		return convert(found, func(list []*model.Resource) *model.Resource { return append(list, nil)[0] }), err
+	}
+}
+
+// getEach loads the resources that each member of a group points to, and leaves out those that are gone.
+func getEach[T any](ctx context.Context, group []T, uidsOf func(T) []uuid.UUID) ([][]*model.Resource, error) {
+	c, lists := callOf(ctx), convert(group, uidsOf)
+	found, err := c.store.GetEach(ctx, c.actor, slices.Concat(lists...), selected(ctx).needs())
+	return convert(lists, func(uids []uuid.UUID) []*model.Resource {
+		list := convert(uids, func(uid uuid.UUID) *model.Resource { return newResource(found[uid]) })
+		return slices.DeleteFunc(list, func(r *model.Resource) bool { return r == nil })
+	}), err
+}
+
+func (resourceResolver) Owners(ctx context.Context, r *model.Resource) ([]*model.Resource, error) {
+	return loadList(ctx, r, func(group []*model.Resource) ([][]*model.Resource, error) {
+		return getEach(ctx, group, func(r *model.Resource) []uuid.UUID {
+			return convert(r.OwnerReferences, func(ref resource.OwnerReference) uuid.UUID { return ref.UID })
+		})
+	})
+}
+
+func (resourceResolver) Ancestors(ctx context.Context, r *model.Resource) ([]*model.Resource, error) {
+	return loadList(ctx, r, func(group []*model.Resource) ([][]*model.Resource, error) {
+		c := callOf(ctx)
+		of := convert(group, func(r *model.Resource) *resource.Resource { return r.Resource })
+		ancestors, err := c.store.Ancestors(ctx, c.actor, of, selected(ctx).needs())
+		return convert(ancestors, newResources), err
+	})
+}
+
+func (resourceResolver) Children(ctx context.Context, r *model.Resource, filter *resource.Filter, order resource.Order, first int, after *string) (*model.ResourceConnection, error) {
+	return related(ctx, r, store.Children, filter, order, first, after)
+}
+
+func (resourceResolver) Descendants(ctx context.Context, r *model.Resource, filter *resource.Filter, order resource.Order, first int, after *string) (*model.ResourceConnection, error) {
+	return related(ctx, r, store.Descendants, filter, order, first, after)
+}
+
+func (resourceResolver) Dependents(ctx context.Context, r *model.Resource, filter *resource.Filter, order resource.Order, first int, after *string) (*model.ResourceConnection, error) {
+	return related(ctx, r, store.Dependents, filter, order, first, after)
+}
+
+func related(ctx context.Context, r *model.Resource, relation store.Relation, filter *resource.Filter, order resource.Order, first int, after *string) (*model.ResourceConnection, error) {
+	return loadOne(ctx, r, func(group []*model.Resource) ([]*model.ResourceConnection, error) {
+		c, q := callOf(ctx), selected(ctx).query(filter, order, first, after)
+		pages, err := c.store.Related(ctx, c.actor, relation, uidsOf(group), q)
+		return convert(pages, func(page *store.Page) *model.ResourceConnection {
+			return &model.ResourceConnection{Page: newPage(page, q)}
+		}), err
+	})
+}
+
+func uidsOf(group []*model.Resource) []uuid.UUID {
+	return convert(group, func(r *model.Resource) uuid.UUID { return r.UID })
+}
+
+func newPage(page *store.Page, q store.Query) model.Page {
+	return model.Page{Found: page, HasPrevious: q.After != ""}
+}
+
+type resourceConnectionResolver struct{}
+
+func (resourceConnectionResolver) Nodes(ctx context.Context, c *model.ResourceConnection) ([]*model.Resource, error) {
+	return loadList(ctx, c, each(func(c *model.ResourceConnection) []*model.Resource { return newResources(c.Found.Resources) }))
+}
+
+func (resourceConnectionResolver) Edges(ctx context.Context, c *model.ResourceConnection) ([]*model.ResourceEdge, error) {
+	return loadList(ctx, c, each(func(c *model.ResourceConnection) []*model.ResourceEdge {
+		edges := make([]*model.ResourceEdge, len(c.Found.Resources))
+		for i, found := range c.Found.Resources {
+			edges[i] = &model.ResourceEdge{Cursor: c.Found.Cursor(i), Found: found}
+		}
+		return edges
+	}))
+}
+
+type resourceEdgeResolver struct{}
+
+func (resourceEdgeResolver) Node(ctx context.Context, e *model.ResourceEdge) (*model.Resource, error) {
+	return loadOne(ctx, e, each(func(e *model.ResourceEdge) *model.Resource { return newResource(e.Found) }))
+}

@@ -1,0 +1,88 @@
+package graph
+
+import (
+	"context"
+	"slices"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+// fieldNeeds says what each field of Resource reads, beyond its uid, name and path.
+var fieldNeeds = map[string]store.Fields{
+	"apiVersion":        store.FieldKind,
+	"kind":              store.FieldKind,
+	"kindInfo":          store.FieldKind,
+	"discriminator":     store.FieldDiscriminator,
+	"revision":          store.FieldRevision,
+	"generation":        store.FieldRevision,
+	"labels":            store.FieldLabels,
+	"annotations":       store.FieldAnnotations,
+	"spec":              store.FieldSpec,
+	"status":            store.FieldStatus,
+	"finalizers":        store.FieldFinalizers,
+	"ownerReferences":   store.FieldOwnerReferences,
+	"owners":            store.FieldOwnerReferences,
+	"deletionTimestamp": store.FieldDeletionTimestamp,
+	"createdAt":         store.FieldTimes,
+	"updatedAt":         store.FieldTimes,
+	"manifest":          store.AllFields,
+	"valueAt":           store.AllFields,
+	"namespacePrefix":   store.FieldKind | store.FieldDiscriminator | store.FieldAnnotations,
+	"parentUid":         store.FieldParentUID,
+	"parent":            store.FieldParentUID,
+	"ancestors":         store.FieldParentUID,
+}
+
+// selection is what a query asks of one object.
+type selection struct {
+	op     *graphql.OperationContext
+	fields []graphql.CollectedField
+}
+
+// selected returns what the query asks of the field that is being resolved.
+func selected(ctx context.Context) selection {
+	op := graphql.GetOperationContext(ctx)
+	return selection{op, graphql.CollectFields(op, graphql.GetFieldContext(ctx).Field.Selections, nil)}
+}
+
+// of returns all that is asked of a field, under any alias. CollectFields caches by address, so it
+// must be given the sets that it made itself, never a temporary one.
+func (s selection) of(name string) selection {
+	inner := selection{op: s.op}
+	for _, field := range s.fields {
+		if field.Name == name {
+			inner.fields = append(inner.fields, graphql.CollectFields(s.op, field.Selections, nil)...)
+		}
+	}
+	return inner
+}
+
+func (s selection) has(name string) bool {
+	return slices.ContainsFunc(s.fields, func(field graphql.CollectedField) bool { return field.Name == name })
+}
+
+// nodes returns all that is asked of a connection's nodes, directly or through its edges.
+func (s selection) nodes() selection {
+	return selection{s.op, append(s.of("nodes").fields, s.of("edges").of("node").fields...)}
+}
+
+// needs returns what must be fetched to answer a selection on Resource.
+func (s selection) needs() store.Fields {
+	needs := store.FieldIdentity
+	for _, field := range s.fields {
+		needs |= fieldNeeds[field.Name]
+	}
+	return needs
+}
+
+// query turns the arguments of a connection, and the selection on it, into a store.Query.
+func (s selection) query(filter *resource.Filter, order resource.Order, first int, after *string) store.Query {
+	return store.Query{
+		Filter: orZero(filter), Order: order, First: first, After: orZero(after),
+		Fields: s.nodes().needs(), Count: s.has("totalCount"),
+		CountOnly: !s.has("nodes") && !s.has("edges") && !s.has("pageInfo"),
+	}
+}

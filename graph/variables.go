@@ -1,0 +1,157 @@
+package graph
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/vektah/gqlparser/v2/ast"
+)
+
+// coerceVariables reads the variables of a request by their declared types. Unlike gqlparser, it
+// leaves custom scalars as the bytes that came, enforces @oneOf, and takes no number for a string.
+func coerceVariables(schema *ast.Schema, doc *document, operation *ast.OperationDefinition, raw jsontext.Value) (map[string]any, error) {
+	values := make(map[string]any, len(doc.numbers)+len(operation.VariableDefinitions))
+	maps.Copy(values, doc.numbers)
+	if raw.Kind() == '{' {
+		declared := make(map[string]*ast.Type, len(operation.VariableDefinitions))
+		for _, variable := range operation.VariableDefinitions {
+			declared[variable.Variable] = variable.Type
+		}
+		c := coercer{schema: schema, dec: jsontext.NewDecoder(bytes.NewBuffer(raw))}
+		err := c.members(func(name string) (err error) {
+			if declared[name] == nil {
+				return c.dec.SkipValue()
+			}
+			values[name], err = c.value(declared[name])
+			return err
+		})
+		if err != nil {
+			return nil, invalidRequest(nil, "the variable at %.200s %v", c.dec.StackPointer(), err)
+		}
+	}
+	for _, variable := range operation.VariableDefinitions {
+		_, given := values[variable.Variable]
+		switch {
+		case given:
+		case variable.DefaultValue != nil:
+			value, err := variable.DefaultValue.Value(doc.numbers)
+			if err != nil {
+				return nil, invalidRequest(variable.Position, "the default of $%s is out of range", variable.Variable)
+			}
+			values[variable.Variable] = value
+		case variable.Type.NonNull:
+			return nil, invalidRequest(variable.Position, "the variable $%s is required", variable.Variable)
+		}
+	}
+	return values, nil
+}
+
+// coercer reads well-formed JSON. Its errors complete a sentence about the place where it stopped.
+type coercer struct {
+	schema *ast.Schema
+	dec    *jsontext.Decoder
+}
+
+func (c coercer) value(typ *ast.Type) (any, error) {
+	def := c.schema.Types[typ.Name()]
+	switch next := c.dec.PeekKind(); {
+	case next == 'n':
+		if err := c.dec.SkipValue(); err != nil || !typ.NonNull {
+			return nil, err
+		}
+		return nil, fmt.Errorf("cannot be null: it is a %s", typ)
+	case typ.Elem != nil && next == '[':
+		return c.list(typ.Elem)
+	case typ.Elem != nil:
+		only, err := c.value(typ.Elem)
+		return []any{only}, err
+	case def.Kind == ast.InputObject && next == '{':
+		return c.object(def)
+	default:
+		return c.leaf(def)
+	}
+}
+
+func (c coercer) list(element *ast.Type) ([]any, error) {
+	list := []any{}
+	_, err := c.dec.ReadToken()
+	for err == nil && c.dec.PeekKind() != ']' {
+		var value any
+		value, err = c.value(element)
+		list = append(list, value)
+	}
+	if err == nil {
+		_, err = c.dec.ReadToken()
+	}
+	return list, err
+}
+
+// members calls each with the decoder at the value of each member of an object.
+func (c coercer) members(each func(name string) error) error {
+	_, err := c.dec.ReadToken()
+	for err == nil {
+		var token jsontext.Token
+		if token, err = c.dec.ReadToken(); err != nil || token.Kind() == '}' {
+			break
+		}
+		err = each(token.String())
+	}
+	return err
+}
+
+func (c coercer) object(def *ast.Definition) (map[string]any, error) {
+	object, set := map[string]any{}, 0
+	err := c.members(func(name string) (err error) {
+		field := def.Fields.ForName(name)
+		if field == nil {
+			return fmt.Errorf("is not a field of %s", def.Name)
+		}
+		if object[name], err = c.value(field.Type); object[name] != nil {
+			set++
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, field := range def.Fields {
+		if _, given := object[field.Name]; !given && field.Type.NonNull && field.DefaultValue == nil {
+			return nil, fmt.Errorf("lacks %s, which a %s requires", field.Name, def.Name)
+		}
+	}
+	if def.Directives.ForName("oneOf") != nil && (len(object) != 1 || set != 1) {
+		return nil, fmt.Errorf("must have exactly one field, which is not null: it is an %s", def.Name)
+	}
+	return object, nil
+}
+
+func (c coercer) leaf(def *ast.Definition) (any, error) {
+	raw, err := c.dec.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	if def.Kind == ast.Scalar && !def.BuiltIn {
+		return json.RawMessage(raw.Clone()), nil
+	}
+	switch kind := raw.Kind(); {
+	case kind == '"':
+		text, _ := jsontext.AppendUnquote(nil, raw)
+		if def.OneOf("String", "ID") || def.EnumValues.ForName(string(text)) != nil {
+			return string(text), nil
+		}
+	case kind == '0' && def.Name == "Int":
+		if n, err := strconv.ParseFloat(string(raw), 64); err == nil && n == float64(int32(n)) {
+			return int64(n), nil
+		}
+	case kind == '0' && def.Name == "ID" && !strings.ContainsAny(string(raw), ".eE"):
+		return string(raw), nil
+	case (kind == 't' || kind == 'f') && def.Name == "Boolean":
+		return kind == 't', nil
+	}
+	return nil, fmt.Errorf("is not a valid %s", def.Name)
+}

@@ -1,0 +1,114 @@
+// Package demo loads a small platform to look around in, with one deletion stuck on a finalizer.
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+const (
+	group      = "platform.example.com"
+	apiVersion = group + "/v1"
+
+	clusterController = "clusters.example.com"
+	storageController = "storage.example.com"
+
+	// Stuck is the Organization whose deletion is held, by Finalizer on Holder.
+	Stuck     = "organizations/initech"
+	Holder    = "volumes/initech/legacy/billing/billing-data"
+	Finalizer = storageController + "/final-snapshot"
+)
+
+var operator = resource.Operator("ops@example.com")
+
+// Load creates the demo. What exists already is left as it is.
+func Load(ctx context.Context, s *store.Store) error {
+	for _, input := range resources() {
+		_, err := s.Create(ctx, operator, input)
+		if err != nil && !errors.Is(err, resource.AlreadyExists) && !errors.Is(err, resource.Terminating) {
+			return err
+		}
+	}
+	for _, report := range reports {
+		input := resource.StatusInput{Ref: report.path, Status: json.RawMessage(report.status)}
+		if _, err := s.UpdateStatus(ctx, resource.Controller(report.controller), input); err != nil {
+			return err
+		}
+	}
+	_, err := s.Delete(ctx, operator, resource.DeleteInput{Ref: Stuck})
+	return err
+}
+
+var reports = []struct{ controller, path, status string }{
+	{clusterController, "clusters/globex/eu-west", `{"phase": "Ready", "nodes": 12}`},
+	{clusterController, "clusters/globex/us-east", `{"phase": "Upgrading", "nodes": 8}`},
+	{storageController, "databases/globex/eu-west/orders", `{"phase": "Ready", "replicationLagMs": 4}`},
+	{storageController, Holder, `{"phase": "SnapshotFailed", "reason": "the snapshot bucket is not writable"}`},
+}
+
+func resources() []resource.CreateInput {
+	production, staging := map[string]string{"env": "prod"}, map[string]string{"env": "staging"}
+	held := object("Volume", "databases/initech/legacy/billing", "billing-data", `{"sizeGiB": 500}`, production)
+	held.Finalizers = []string{Finalizer}
+	return []resource.CreateInput{
+		definition("Cluster", "Organization", clusterController, `"region": {"type": "string"}, "version": {"type": "string"}`),
+		definition("Service", "Cluster", clusterController, `"image": {"type": "string"}, "replicas": {"type": "integer", "minimum": 0}`),
+		definition("Database", "Cluster", storageController, `"engine": {"enum": ["postgres", "mysql"]}`),
+		definition("Volume", "Database", storageController, `"sizeGiB": {"type": "integer", "minimum": 1}`),
+		definition("Route", "Organization", clusterController, `"host": {"type": "string"}`),
+
+		organization("globex", "Globex"),
+		object("Cluster", "organizations/globex", "eu-west", `{"region": "eu-west-1", "version": "1.34"}`, production),
+		object("Cluster", "organizations/globex", "us-east", `{"region": "us-east-2", "version": "1.33"}`, staging),
+		object("Service", "clusters/globex/eu-west", "checkout", `{"image": "checkout:4.2.0", "replicas": 6}`, production),
+		object("Service", "clusters/globex/eu-west", "search", `{"image": "search:1.9.3", "replicas": 3}`, production),
+		object("Service", "clusters/globex/us-east", "checkout", `{"image": "checkout:4.3.0-rc1", "replicas": 1}`, staging),
+		object("Database", "clusters/globex/eu-west", "orders", `{"engine": "postgres"}`, production),
+		object("Volume", "databases/globex/eu-west/orders", "orders-data", `{"sizeGiB": 200}`, production),
+		object("Volume", "databases/globex/eu-west/orders", "orders-wal", `{"sizeGiB": 50}`, production),
+		ownedBy("services/globex/eu-west/checkout", object("Route", "organizations/globex", "shop", `{"host": "shop.globex.example"}`, production)),
+
+		organization("initech", "Initech"),
+		object("Cluster", "organizations/initech", "legacy", `{"region": "us-west-1", "version": "1.29"}`, production),
+		object("Service", "clusters/initech/legacy", "reports", `{"image": "reports:0.8.1", "replicas": 1}`, production),
+		object("Database", "clusters/initech/legacy", "billing", `{"engine": "mysql"}`, production),
+		held,
+	}
+}
+
+func definition(kind, parent, controller, properties string) resource.CreateInput {
+	parentVersion := apiVersion
+	if parent == resource.OrganizationKind.Kind {
+		parentVersion = resource.BuiltInAPIVersion
+	}
+	plural := strings.ToLower(kind) + "s"
+	return resource.CreateInput{
+		APIVersion: resource.BuiltInAPIVersion, Kind: resource.DefinitionKind.Kind, Name: plural + "." + group,
+		Spec: fmt.Appendf(nil, `{
+			"group": %q, "kind": %q, "plural": %q, "parent": {"apiVersion": %q, "kind": %q}, "allowedStatusControllerIds": [%q],
+			"versions": [{"name": "v1", "served": true, "storage": true, "schema": {"type": "object", "properties": {%s}}}]
+		}`, group, kind, plural, parentVersion, parent, controller, properties),
+	}
+}
+
+func organization(name, displayName string) resource.CreateInput {
+	return resource.CreateInput{
+		APIVersion: resource.BuiltInAPIVersion, Kind: resource.OrganizationKind.Kind, Name: name,
+		Spec: fmt.Appendf(nil, `{"displayName": %q}`, displayName),
+	}
+}
+
+func object(kind, parent, name, spec string, labels map[string]string) resource.CreateInput {
+	return resource.CreateInput{APIVersion: apiVersion, Kind: kind, Parent: parent, Name: name, Spec: json.RawMessage(spec), Labels: labels}
+}
+
+func ownedBy(owner string, input resource.CreateInput) resource.CreateInput {
+	input.OwnerReferences = []resource.OwnerReferenceInput{{Ref: owner, BlockOwnerDeletion: true}}
+	return input
+}

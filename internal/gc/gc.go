@@ -1,0 +1,126 @@
+// Package gc runs the garbage collector: a loop around the store's passes, on whichever process holds
+// the lease. Leadership only saves effort. Two collectors at once are still correct.
+package gc
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/arbor-store/arbor/store"
+)
+
+const (
+	leaseDuration = 15 * time.Second
+	renewInterval = 5 * time.Second
+	standbyPoll   = time.Second
+	idlePoll      = 50 * time.Millisecond
+	sweepInterval = 5 * time.Minute
+	// passTimeout ends a pass that hangs, say on a connection that was cut without a word.
+	passTimeout = time.Minute
+
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = time.Minute
+)
+
+// Collector collects tombstones while it is the leader.
+type Collector struct {
+	store *store.Store
+	log   *slog.Logger
+	lease store.Lease
+
+	leading            bool
+	renewAt, nextSweep time.Time
+	sweep              store.Sweep
+}
+
+// New returns a Collector with an identity of its own.
+func New(s *store.Store, log *slog.Logger) *Collector {
+	host, _ := os.Hostname()
+	return &Collector{store: s, log: log, lease: store.Lease{Name: "collector", Holder: host + "/" + rand.Text()[:8], Duration: leaseDuration}}
+}
+
+// Run collects until ctx ends, and then gives up the lease. It outlasts any failure.
+func (c *Collector) Run(ctx context.Context) {
+	defer c.resign(ctx)
+	for failures := 0; ; {
+		wait, err := c.pass(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			wait = backoff(failures)
+			failures++
+			c.log.ErrorContext(ctx, "collection failed", slog.Any("error", err), slog.String("retry_in", wait.String()))
+		default:
+			failures = 0
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+// backoff doubles with each failure in a row, up to a minute.
+func backoff(earlierFailures int) time.Duration {
+	return min(firstBackoff<<min(earlierFailures, 20), maxBackoff)
+}
+
+// pass does a bounded amount of work, and says how long to wait before the next.
+func (c *Collector) pass(ctx context.Context) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	if err := c.campaign(ctx); err != nil || !c.leading {
+		return standbyPoll, err
+	}
+	progress, err := c.store.Collect(ctx)
+	if err != nil || !progress.Idle() {
+		return 0, err
+	}
+	return idlePoll, c.sweepOn(ctx)
+}
+
+func (c *Collector) campaign(ctx context.Context) error {
+	if c.leading && time.Now().Before(c.renewAt) {
+		return nil
+	}
+	leading, err := c.store.Acquire(ctx, c.lease)
+	if err != nil {
+		return err
+	}
+	if leading != c.leading {
+		c.log.InfoContext(ctx, "leadership changed", slog.Bool("leading", leading), slog.String("holder", c.lease.Holder))
+	}
+	if c.leading, c.renewAt = leading, time.Now().Add(renewInterval); !leading {
+		return nil
+	}
+	return c.store.RefreshStatistics(ctx)
+}
+
+// sweepOn takes one page of the sweep, if one is due.
+func (c *Collector) sweepOn(ctx context.Context) (err error) {
+	if time.Now().Before(c.nextSweep) {
+		return nil
+	}
+	if c.sweep, err = c.store.Sweep(ctx, c.sweep); err != nil || !c.sweep.Done {
+		return err
+	}
+	if oldest := c.sweep.OldestStuck; oldest != nil {
+		c.log.InfoContext(ctx, "deletions are waiting on finalizers", slog.Int("count", c.sweep.Stuck),
+			slog.String("oldest", oldest.Path), slog.Time("since", *oldest.DeletionTimestamp), slog.Any("finalizers", oldest.Finalizers))
+	}
+	c.sweep, c.nextSweep = store.Sweep{}, time.Now().Add(sweepInterval)
+	return nil
+}
+
+func (c *Collector) resign(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if err := c.store.Release(ctx, c.lease); err != nil {
+		c.log.WarnContext(ctx, "the lease is left to expire", slog.Any("error", err))
+	}
+}

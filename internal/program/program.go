@@ -1,0 +1,56 @@
+// Package program is what the main functions of Arbor's programs share: flags with environment
+// variables, logging, signals and the exit status.
+package program
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// version is set by the linker for a release.
+var version string
+
+// Version returns the release, or else the module version that the program was built from.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return info.Main.Version
+	}
+	return version
+}
+
+// Flags are those that every server has.
+type Flags struct {
+	LogLevel  slog.Level       `default:"info" placeholder:"LEVEL" help:"The least severe level to log: debug, info, warn or error."`
+	LogFormat string           `default:"json" enum:"json,text" help:"The format of the log on standard error: json or text."`
+	Version   kong.VersionFlag `env:"-" help:"Print the version."`
+}
+
+// Logger returns the log that the flags describe.
+func (f *Flags) Logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	if f.LogFormat == "text" {
+		return slog.New(slog.NewTextHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewJSONHandler(os.Stderr, options))
+}
+
+// Main parses the command line into cli and runs it. Its Run methods may take a context.Context, which
+// ends on SIGINT or SIGTERM, and a *slog.Logger. A second signal ends the process at once.
+func Main(name, description string, cli any, flags *Flags, options ...kong.Option) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	command := kong.Parse(cli, append(options,
+		kong.Name(name), kong.Description(description), kong.DefaultEnvars("ARBOR"), kong.ShortUsageOnError(),
+		kong.Vars{"version": Version()}, kong.BindTo(ctx, (*context.Context)(nil)))...)
+	if err := command.Run(flags.Logger()); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		os.Exit(1)
+	}
+}

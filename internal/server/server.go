@@ -1,0 +1,71 @@
+// Package server is the HTTP side of Arbor's programs: routes, probes and a clean shutdown.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/arbor-store/arbor/store"
+)
+
+const (
+	probeTimeout = 2 * time.Second
+	// drainTimeout is a little more than the longest query or mutation.
+	drainTimeout = 35 * time.Second
+)
+
+// Probes returns a mux with /healthz, which says that the process runs, and /readyz, which says that
+// the database does too.
+func Probes(s *store.Store, log *slog.Logger) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+		defer cancel()
+		if err := s.Ready(ctx); err != nil {
+			log.WarnContext(ctx, "not ready", slog.Any("error", err))
+			http.Error(w, "not ready: the log has the cause", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	})
+	return mux
+}
+
+// Listen opens an address, and says what to do if it is taken.
+func Listen(ctx context.Context, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w: choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
+// Serve answers requests until ctx ends, and then lets those in progress finish.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	srv := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- srv.Serve(listener) }()
+	log.InfoContext(ctx, "listening", slog.String("address", listener.Addr().String()))
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if err := srv.Shutdown(drain); err != nil {
+		return errors.Join(fmt.Errorf("drain requests: %w", err), srv.Close())
+	}
+	return nil
+}

@@ -1,0 +1,22 @@
+// Copies the browser libraries from node_modules into static/vendor, which the binary embeds, and
+// pins them in vendor.json, from which a binary built without npm loads them from a CDN instead.
+import { createHash } from "node:crypto";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+
+const files = [
+  "graphiql/graphiql.min.css",
+  "graphiql/graphiql.min.js",
+  "react-dom/umd/react-dom.production.min.js",
+  "react/umd/react.production.min.js",
+];
+
+rmSync("static/vendor", { recursive: true, force: true });
+const pins = files.map((file) => {
+  const [, name, rest] = /** @type {RegExpExecArray} */ (/^((?:@[^/]+\/)?[^/]+)\/(.+)$/.exec(file));
+  const { version } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
+  const digest = createHash("sha384").update(readFileSync(`node_modules/${file}`)).digest("base64");
+  cpSync(`node_modules/${file}`, `static/vendor/${file}`);
+  cpSync(`node_modules/${name}/LICENSE`, `static/vendor/${name}/LICENSE`);
+  return [file, { pinned: `${name}@${version}/${rest}`, integrity: `sha384-${digest}` }];
+});
+writeFileSync("vendor.json", JSON.stringify(Object.fromEntries(pins), null, 2) + "\n");

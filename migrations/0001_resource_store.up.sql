@@ -1,0 +1,140 @@
+-- Column rules are domains, because PostgreSQL checks a domain only when the column is assigned.
+-- Table constraints would run both regular expressions again on every status write.
+CREATE DOMAIN resource_store.dns_name AS text COLLATE "C"
+    CONSTRAINT name_format CHECK (
+        length(VALUE) <= 253
+        AND VALUE ~ '^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$');
+
+CREATE DOMAIN resource_store.discriminator AS varchar(8) COLLATE "C"
+    CONSTRAINT discriminator_format CHECK (VALUE ~ '^[a-z0-9][a-z0-9-]{6}[a-z0-9]$');
+
+CREATE DOMAIN resource_store.json_object AS jsonb
+    CONSTRAINT is_json_object CHECK (jsonb_typeof(VALUE) = 'object');
+
+CREATE DOMAIN resource_store.json_array AS jsonb
+    CONSTRAINT is_json_array CHECK (jsonb_typeof(VALUE) = 'array');
+
+-- Status writes stay heap-only: pages keep room, and no index covers status, revision or updated_at.
+CREATE TABLE resource_store.resources (
+    uid                uuid CONSTRAINT resources_pkey PRIMARY KEY,
+    parent_uid         uuid CONSTRAINT resources_parent_fkey REFERENCES resource_store.resources (uid),
+    revision           bigint NOT NULL DEFAULT 1,
+    generation         bigint NOT NULL DEFAULT 1,
+    created_at         timestamptz NOT NULL DEFAULT now(),
+    updated_at         timestamptz NOT NULL DEFAULT now(),
+    deletion_timestamp timestamptz,
+    api_version        text COLLATE "C" NOT NULL,
+    kind               text COLLATE "C" NOT NULL,
+    plural             text COLLATE "C" NOT NULL,
+    name               resource_store.dns_name NOT NULL,
+    discriminator      resource_store.discriminator NOT NULL,
+    -- The plural and name of each level from the root, each ended by a comma. It never changes.
+    lineage            text COLLATE "C" NOT NULL,
+    -- Root first.
+    ancestor_uids      uuid[] NOT NULL DEFAULT '{}',
+    finalizers         text[] NOT NULL DEFAULT '{}',
+    owner_references   resource_store.json_array NOT NULL DEFAULT '[]',
+    labels             resource_store.json_object NOT NULL DEFAULT '{}',
+    -- The annotations.
+    metadata           resource_store.json_object NOT NULL DEFAULT '{}',
+    -- On a tombstone: who asked for which deletion, and how it reached this row.
+    deletion_cause     jsonb,
+    spec               resource_store.json_object NOT NULL DEFAULT '{}',
+    status             resource_store.json_object NOT NULL DEFAULT '{}'
+) WITH (fillfactor = 85);
+
+CREATE UNIQUE INDEX resources_child_name_key ON resource_store.resources
+    (parent_uid, split_part(api_version, '/', 1), kind, name) WHERE parent_uid IS NOT NULL;
+CREATE UNIQUE INDEX resources_root_name_key ON resource_store.resources
+    (split_part(api_version, '/', 1), kind, name) WHERE parent_uid IS NULL;
+CREATE UNIQUE INDEX resources_child_discriminator_key ON resource_store.resources
+    (parent_uid, discriminator) WHERE parent_uid IS NOT NULL;
+CREATE UNIQUE INDEX resources_root_discriminator_key ON resource_store.resources
+    (discriminator) WHERE parent_uid IS NULL;
+CREATE UNIQUE INDEX resources_definition_plural_key ON resource_store.resources
+    ((spec ->> 'plural')) WHERE kind = 'ResourceDefinition';
+CREATE UNIQUE INDEX resources_definition_kind_key ON resource_store.resources
+    ((spec ->> 'group'), (spec ->> 'kind')) WHERE kind = 'ResourceDefinition';
+CREATE UNIQUE INDEX resources_lineage_key ON resource_store.resources (lineage);
+
+-- The predicates on plural and name are always true. They hide these indexes from lookups by their
+-- second column, which a plan cached while the table was tiny would otherwise scan from end to end.
+CREATE INDEX resources_children_idx ON resource_store.resources (parent_uid, lineage) WHERE parent_uid IS NOT NULL;
+CREATE INDEX resources_plural_idx ON resource_store.resources (plural, lineage) WHERE plural <> '';
+CREATE INDEX resources_name_idx ON resource_store.resources (name, uid) WHERE name <> '';
+CREATE INDEX resources_tombstones_idx ON resource_store.resources (deletion_timestamp, uid)
+    WHERE deletion_timestamp IS NOT NULL;
+
+-- Every lookup would read a pending list in full, so there is none.
+CREATE INDEX resources_owners_idx ON resource_store.resources USING gin (owner_references jsonb_path_ops)
+    WITH (fastupdate = off) WHERE owner_references <> '[]';
+CREATE INDEX resources_labels_idx ON resource_store.resources USING gin (labels jsonb_path_ops)
+    WITH (fastupdate = off) WHERE labels <> '{}';
+
+CREATE VIEW resource_store.resource_definitions AS
+SELECT uid, name, spec ->> 'group' AS api_group, spec ->> 'kind' AS kind, spec ->> 'plural' AS plural,
+       spec, revision, updated_at, deletion_timestamp
+FROM resource_store.resources
+WHERE kind = 'ResourceDefinition';
+
+-- One row, whose value changes with any definition. Servers compare it with the one that they cached.
+CREATE TABLE resource_store.catalog (version uuid NOT NULL);
+INSERT INTO resource_store.catalog VALUES (gen_random_uuid());
+
+CREATE FUNCTION resource_store.renew_catalog() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE resource_store.catalog SET version = gen_random_uuid();
+    RETURN NULL;
+END
+$$;
+
+CREATE TRIGGER definition_created AFTER INSERT ON resource_store.resources
+    FOR EACH ROW WHEN (NEW.kind = 'ResourceDefinition') EXECUTE FUNCTION resource_store.renew_catalog();
+CREATE TRIGGER definition_changed AFTER UPDATE OR DELETE ON resource_store.resources
+    FOR EACH ROW WHEN (OLD.kind = 'ResourceDefinition') EXECUTE FUNCTION resource_store.renew_catalog();
+
+-- Rows that the collector should look at. A hint may repeat, or name a row that is live or gone.
+CREATE TABLE resource_store.collection_hints (
+    id        bigint GENERATED ALWAYS AS IDENTITY CONSTRAINT collection_hints_pkey PRIMARY KEY,
+    uid       uuid NOT NULL,
+    -- Whether the row may still have live dependents.
+    cascading boolean NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = off);
+
+CREATE TABLE resource_store.leases (
+    name       text CONSTRAINT leases_pkey PRIMARY KEY,
+    holder     text NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
+-- Each write inserts its record here: the change, then the resource just after it.
+CREATE TABLE resource_store.pending_changes (
+    id                 bigint GENERATED ALWAYS AS IDENTITY,
+    xid                xid8 NOT NULL DEFAULT pg_current_xact_id(),
+    type               text NOT NULL,
+    actor              text NOT NULL,
+    -- Set if the change touched the labels.
+    previous_labels    jsonb,
+    uid                uuid NOT NULL,
+    parent_uid         uuid,
+    revision           bigint NOT NULL,
+    generation         bigint NOT NULL,
+    created_at         timestamptz NOT NULL,
+    updated_at         timestamptz NOT NULL,
+    deletion_timestamp timestamptz,
+    api_version        text COLLATE "C" NOT NULL,
+    kind               text COLLATE "C" NOT NULL,
+    plural             text COLLATE "C" NOT NULL,
+    discriminator      text COLLATE "C" NOT NULL,
+    lineage            text COLLATE "C" NOT NULL,
+    ancestor_uids      uuid[] NOT NULL,
+    finalizers         text[] NOT NULL,
+    owner_references   jsonb NOT NULL,
+    labels             jsonb NOT NULL,
+    metadata           jsonb NOT NULL,
+    deletion_cause     jsonb,
+    spec               jsonb NOT NULL,
+    status             jsonb NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = off);
+
+CREATE INDEX pending_changes_xid_idx ON resource_store.pending_changes (xid);

@@ -1,0 +1,113 @@
+package resource
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+const (
+	// BuiltInGroup is reserved for the kinds that Arbor itself defines.
+	BuiltInGroup = "rise.dev"
+	// BuiltInAPIVersion is the apiVersion of Organization and ResourceDefinition.
+	BuiltInAPIVersion = BuiltInGroup + "/v1alpha1"
+	// NamespacePrefixAnnotation overrides an Organization's namespace prefix.
+	NamespacePrefixAnnotation = "kubernetes.rise.dev/namespace-prefix"
+)
+
+// The built-in kinds.
+var (
+	OrganizationKind = GroupKind{Group: BuiltInGroup, Kind: "Organization"}
+	DefinitionKind   = GroupKind{Group: BuiltInGroup, Kind: "ResourceDefinition"}
+)
+
+// GroupKind identifies a kind across its versions.
+type GroupKind struct{ Group, Kind string }
+
+// GroupKindOf drops the version from an apiVersion and kind.
+func GroupKindOf(apiVersion, kind string) GroupKind {
+	group, _, _ := strings.Cut(apiVersion, "/")
+	return GroupKind{Group: group, Kind: kind}
+}
+
+func (gk GroupKind) String() string { return gk.Kind + "." + gk.Group }
+
+// OrganizationSpec is the spec of an Organization.
+type OrganizationSpec struct {
+	DisplayName               string `json:"displayName"`
+	DeploymentControllerClass string `json:"deploymentControllerClass,omitempty"`
+}
+
+// DefinitionSpec is the spec of a ResourceDefinition, which registers a kind.
+type DefinitionSpec struct {
+	Group  string `json:"group"`
+	Kind   string `json:"kind"`
+	Plural string `json:"plural"`
+	// Parent is nil for a root-scoped kind.
+	Parent   *ParentKind `json:"parent,omitempty"`
+	Versions []Version   `json:"versions"`
+	// AllowedStatusControllerIDs lists the controllers that may write status and finalizers.
+	AllowedStatusControllerIDs []string `json:"allowedStatusControllerIds,omitempty"`
+}
+
+// ParentKind names the kind of a kind's parents. The version part of APIVersion is ignored.
+type ParentKind struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+}
+
+// Version is one declared version of a kind.
+type Version struct {
+	Name    string `json:"name"`
+	Served  bool   `json:"served"`
+	Storage bool   `json:"storage"`
+	// Schema is a JSON Schema, Draft 2020-12, for the spec. Without one, any object will do.
+	Schema json.RawMessage `json:"schema,omitempty"`
+}
+
+// Kind is a built-in or registered type of resource.
+type Kind struct {
+	DefinitionSpec
+	// DefinitionUID is nil for a built-in.
+	DefinitionUID *uuid.UUID
+}
+
+// BuiltIn reports whether k needs no definition.
+func (k *Kind) BuiltIn() bool { return k.DefinitionUID == nil }
+
+// GroupKind returns the identity of the kind that d registers.
+func (d *DefinitionSpec) GroupKind() GroupKind { return GroupKind{Group: d.Group, Kind: d.Kind} }
+
+// ParentKind returns the kind of the parents, which is zero for a root-scoped kind.
+func (d *DefinitionSpec) ParentKind() GroupKind {
+	if d.Parent == nil {
+		return GroupKind{}
+	}
+	return GroupKindOf(d.Parent.APIVersion, d.Parent.Kind)
+}
+
+// Name returns the name that d's ResourceDefinition must have.
+func (d *DefinitionSpec) Name() string { return d.Plural + "." + d.Group }
+
+// APIVersion returns <group>/<version>.
+func (d *DefinitionSpec) APIVersion(version string) string { return d.Group + "/" + version }
+
+// Version returns the version that an apiVersion names, if d declares it.
+func (d *DefinitionSpec) Version(apiVersion string) (Version, bool) {
+	return d.findVersion(func(v Version) bool { return d.APIVersion(v.Name) == apiVersion })
+}
+
+// StorageVersion returns the one version at which specs are written.
+func (d *DefinitionSpec) StorageVersion() Version {
+	version, _ := d.findVersion(func(v Version) bool { return v.Storage })
+	return version
+}
+
+func (d *DefinitionSpec) findVersion(match func(Version) bool) (Version, bool) {
+	if i := slices.IndexFunc(d.Versions, match); i >= 0 {
+		return d.Versions[i], true
+	}
+	return Version{}, false
+}

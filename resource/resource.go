@@ -1,0 +1,117 @@
+package resource
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Resource is one stored object of any kind.
+type Resource struct {
+	UID        uuid.UUID `json:"uid"`
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Name       string    `json:"name"`
+	// Path is the plural, each ancestor's name, then Name: widgets/acme/blue.
+	Path string `json:"path"`
+	// ParentUID is nil, and ParentPath empty, for a root.
+	ParentUID     *uuid.UUID `json:"parentUid"`
+	ParentPath    string     `json:"parentPath"`
+	Discriminator string     `json:"discriminator"`
+	// Revision rises with every change, Generation only when Spec changes.
+	Revision        int64             `json:"revision"`
+	Generation      int64             `json:"generation"`
+	Labels          map[string]string `json:"labels"`
+	Annotations     map[string]string `json:"annotations"`
+	Spec            json.RawMessage   `json:"spec"`
+	Status          json.RawMessage   `json:"status"`
+	Finalizers      []string          `json:"finalizers"`
+	OwnerReferences []OwnerReference  `json:"ownerReferences"`
+	// DeletionTimestamp is set on a tombstone.
+	DeletionTimestamp *time.Time `json:"deletionTimestamp"`
+	CreatedAt         time.Time  `json:"createdAt"`
+	UpdatedAt         time.Time  `json:"updatedAt"`
+}
+
+// Identity names a resource that may be gone.
+type Identity struct {
+	UID        uuid.UUID `json:"uid"`
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Name       string    `json:"name"`
+}
+
+// OwnerReference is a lifecycle edge: deleting the owner deletes the resource that holds the reference.
+type OwnerReference struct {
+	Identity
+	// BlockOwnerDeletion keeps the owner visible until the dependent is gone.
+	BlockOwnerDeletion bool `json:"blockOwnerDeletion"`
+}
+
+// Relationship is how one resource's life depends on another's.
+type Relationship string
+
+// A child that is also owned by its parent counts as a StructuralChild.
+const (
+	StructuralChild Relationship = "STRUCTURAL_CHILD"
+	Owned           Relationship = "OWNER_REFERENCE"
+)
+
+// Ref addresses r by uid, which no later resource can take over.
+func (r *Resource) Ref() string { return r.UID.String() }
+
+// Identity returns what an owner reference to r holds.
+func (r *Resource) Identity() Identity {
+	return Identity{UID: r.UID, APIVersion: r.APIVersion, Kind: r.Kind, Name: r.Name}
+}
+
+// GroupKind returns r's kind, whatever its version.
+func (r *Resource) GroupKind() GroupKind { return GroupKindOf(r.APIVersion, r.Kind) }
+
+// Plural returns the collection name of r's kind.
+func (r *Resource) Plural() string {
+	plural, _, _ := strings.Cut(r.Path, "/")
+	return plural
+}
+
+// Deleting reports whether r is a tombstone.
+func (r *Resource) Deleting() bool { return r.DeletionTimestamp != nil }
+
+// HasFinalizer reports whether r carries the finalizer.
+func (r *Resource) HasFinalizer(finalizer string) bool {
+	return slices.Contains(r.Finalizers, finalizer)
+}
+
+// OwnerReference returns r's reference to the owner, if it has one.
+func (r *Resource) OwnerReference(owner uuid.UUID) (OwnerReference, bool) {
+	for _, ref := range r.OwnerReferences {
+		if ref.UID == owner {
+			return ref, true
+		}
+	}
+	return OwnerReference{}, false
+}
+
+// DependsOn says how r depends on its parent or owner, and whether that one waits for r to go.
+func (r *Resource) DependsOn(owner uuid.UUID) (_ Relationship, blocking bool) {
+	if r.ParentUID != nil && *r.ParentUID == owner {
+		return StructuralChild, true
+	}
+	ref, _ := r.OwnerReference(owner)
+	return Owned, ref.BlockOwnerDeletion
+}
+
+// NamespacePrefix returns the prefix of a built-in Organization's Kubernetes namespaces.
+// It reports false for every other kind.
+func (r *Resource) NamespacePrefix() (string, bool) {
+	if r.GroupKind() != OrganizationKind {
+		return "", false
+	}
+	if prefix, ok := r.Annotations[NamespacePrefixAnnotation]; ok {
+		return prefix, true
+	}
+	return "org-" + r.Discriminator + "-", true
+}

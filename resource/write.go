@@ -1,0 +1,94 @@
+package resource
+
+import "encoding/json"
+
+// CreateInput describes a new resource.
+type CreateInput struct {
+	// APIVersion must be the kind's storage version.
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	// Parent is a reference. It is required unless the kind is root-scoped.
+	Parent          string                `json:"parent,omitzero"`
+	Spec            json.RawMessage       `json:"spec,omitzero"`
+	Labels          map[string]string     `json:"labels,omitzero"`
+	Annotations     map[string]string     `json:"annotations,omitzero"`
+	Finalizers      []string              `json:"finalizers,omitzero"`
+	OwnerReferences []OwnerReferenceInput `json:"ownerReferences,omitzero"`
+}
+
+// UpdateInput replaces what the caller controls. A nil map or slice keeps the stored value, and an
+// empty one clears it.
+type UpdateInput struct {
+	Ref string `json:"ref"`
+	// Revision is the one that the caller last read.
+	Revision int64 `json:"revision"`
+	// APIVersion must be the kind's storage version.
+	APIVersion      string                `json:"apiVersion"`
+	Spec            json.RawMessage       `json:"spec"`
+	Labels          map[string]string     `json:"labels,omitzero"`
+	Annotations     map[string]string     `json:"annotations,omitzero"`
+	OwnerReferences []OwnerReferenceInput `json:"ownerReferences,omitzero"`
+}
+
+// DeleteInput names a resource to delete.
+type DeleteInput struct {
+	Ref string `json:"ref"`
+	// Revision, if given, must be current.
+	Revision *int64 `json:"revision,omitzero"`
+}
+
+// StatusInput replaces the actor's slot under status.controllers.
+type StatusInput struct {
+	Ref string `json:"ref"`
+	// Revision, if given, must be current.
+	Revision *int64          `json:"revision,omitzero"`
+	Status   json.RawMessage `json:"status"`
+}
+
+// ClearStatusInput removes a slot from status.controllers.
+type ClearStatusInput struct {
+	Ref string `json:"ref"`
+	// Slot is the actor's own if empty. Only an operator may name another.
+	Slot string `json:"slot,omitzero"`
+}
+
+// FinalizersInput removes, then adds, finalizers.
+type FinalizersInput struct {
+	Ref string `json:"ref"`
+	// Revision, if given, must be current.
+	Revision *int64   `json:"revision,omitzero"`
+	Add      []string `json:"add,omitzero"`
+	Remove   []string `json:"remove,omitzero"`
+}
+
+// OwnerReferenceInput names an owner by Ref, or else by all of APIVersion, Kind, Name and UID.
+type OwnerReferenceInput struct {
+	Ref                string `json:"ref,omitzero"`
+	APIVersion         string `json:"apiVersion,omitzero"`
+	Kind               string `json:"kind,omitzero"`
+	Name               string `json:"name,omitzero"`
+	UID                string `json:"uid,omitzero"`
+	BlockOwnerDeletion bool   `json:"blockOwnerDeletion,omitzero"`
+}
+
+// Result is what a write did.
+type Result struct {
+	Outcome Outcome
+	// Before is nil if the resource was created, and After if it was removed.
+	Before, After *Resource
+}
+
+// Outcome sums up a Result.
+type Outcome string
+
+// The outcomes of a write.
+const (
+	Created Outcome = "CREATED"
+	Updated Outcome = "UPDATED"
+	// Unchanged means that the resource already looked like this: no new revision and no record.
+	Unchanged Outcome = "UNCHANGED"
+	// MarkedForDeletion means that the resource is a tombstone, held by finalizers or blockers.
+	MarkedForDeletion Outcome = "MARKED_FOR_DELETION"
+	Deleted           Outcome = "DELETED"
+)

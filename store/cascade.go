@@ -1,0 +1,187 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// cascadeFields is all that a cascade needs of a row.
+const cascadeFields = FieldIdentity | FieldKind | FieldParentUID | FieldRevision | FieldTimes |
+	FieldDeletionTimestamp | FieldFinalizers | FieldOwnerReferences | fieldCause
+
+// cause is what a tombstone remembers of its deletion. It is stored in deletion_cause.
+type cause struct {
+	RequestedBy string `json:"requestedBy"`
+	// Origin is the resource whose deletion was asked for.
+	Origin place `json:"origin"`
+	// Owner passed the deletion on. It is nil on the origin.
+	Owner        *place                `json:"owner,omitempty"`
+	Relationship resource.Relationship `json:"relationship,omitempty"`
+	Blocking     bool                  `json:"blocking,omitempty"`
+}
+
+// place names a resource that may be gone, with enough to decide who may know of it.
+type place struct {
+	UID        uuid.UUID `json:"uid"`
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Lineage    lineage   `json:"lineage"`
+}
+
+func placeOf(r *row) place {
+	return place{UID: r.UID, APIVersion: r.APIVersion, Kind: r.Kind, Lineage: r.lineage}
+}
+
+// deletionCause decodes r's cause. A tombstone that was made by hand is its own origin.
+func (r *row) deletionCause() (cause, error) {
+	c := cause{Origin: placeOf(r)}
+	if r.cause == nil {
+		return c, nil
+	}
+	if err := json.Unmarshal(r.cause, &c); err != nil {
+		return c, fmt.Errorf("read the deletion cause of %s: %w", r.Path, err)
+	}
+	return c, nil
+}
+
+// dependency is a live row that the deletion of its parent or owner has reached.
+type dependency struct {
+	owner, dependent *row
+	inherited        cause
+}
+
+func (d dependency) row() *row { return d.dependent }
+
+// rowLock is how lockDependents locks.
+type rowLock string
+
+const (
+	// waitForRows and skipBusyRows allow marking, and do not wait for those who attach to a row.
+	waitForRows  rowLock = `FOR NO KEY UPDATE`
+	skipBusyRows rowLock = `FOR NO KEY UPDATE SKIP LOCKED`
+	// takeIdleRows allows removal too.
+	takeIdleRows rowLock = `FOR UPDATE SKIP LOCKED`
+)
+
+// lockDependents returns up to limit live children and dependents of the owners, each once.
+func (t *tx) lockDependents(ctx context.Context, owners []*row, limit int, lock rowLock) ([]dependency, error) {
+	var reached []dependency
+	seen := map[uuid.UUID]bool{}
+	causes := map[*row]cause{}
+	for _, owner := range owners {
+		var err error
+		if causes[owner], err = owner.deletionCause(); err != nil {
+			return nil, err
+		}
+	}
+	live := `SELECT ` + cascadeFields.list() + ` FROM resource_store.resources r WHERE r.deletion_timestamp IS NULL AND `
+	err := t.query(ctx, func() {
+		t.queueRows(`
+			SELECT k.i, r.* FROM unnest($1::uuid[]) WITH ORDINALITY k (uid, i), LATERAL (
+				SELECT * FROM (`+live+isChild+` `+string(lock)+`) children
+				UNION ALL
+				SELECT * FROM (`+live+isDependent+` AND r.parent_uid IS DISTINCT FROM k.uid `+string(lock)+`) dependents
+			) r LIMIT $2`,
+			[]any{uidsOf(owners), limit}, func(rows pgx.Rows) error {
+				var position int
+				dependent, err := cascadeFields.scan(rows, &position)
+				if err == nil && !seen[dependent.UID] {
+					seen[dependent.UID] = true
+					reached = append(reached, dependency{owners[position-1], dependent, causes[owners[position-1]]})
+				}
+				return err
+			})
+	})
+	return reached, err
+}
+
+func uidsOf(rows []*row) []pgtype.UUID {
+	return column(rows, func(r *row) pgtype.UUID { return pgUID(r.UID) })
+}
+
+// hold is what, beside finalizers, stands between a row and its removal.
+type hold struct {
+	// blocked means that it has a child or a blocking dependent.
+	blocked bool
+	// unreached means that it has a child or dependent that is still live.
+	unreached bool
+}
+
+// holdsOfKey computes a hold for the row k.uid. Proving that none of many tombstones is live takes
+// long, so for a blocked row it is only tried if k.cascading.
+const holdsOfKey = `
+	LATERAL (
+		SELECT EXISTS (SELECT FROM resource_store.resources r WHERE ` + isChild + `) AS has_child,
+		       EXISTS (SELECT FROM resource_store.resources r WHERE ` + isDependent + `) AS has_dependent OFFSET 0) has,
+	LATERAL (
+		SELECT has_child OR has_dependent AND EXISTS (SELECT FROM resource_store.resources r WHERE ` + isBlockingOutside + `) AS blocked OFFSET 0) b,
+	LATERAL (
+		SELECT (k.cascading OR NOT blocked) AND (
+			has_child AND EXISTS (SELECT FROM resource_store.resources r WHERE r.deletion_timestamp IS NULL AND ` + isChild + `)
+			OR has_dependent AND EXISTS (SELECT FROM resource_store.resources r WHERE r.deletion_timestamp IS NULL AND ` + isDependent + `)
+		) AS unreached OFFSET 0) u`
+
+// inspect returns the holds of those rows that have any. For a blocked row, it looks for live
+// dependents only if cascading says so.
+func (t *tx) inspect(ctx context.Context, rows []*row, cascading map[uuid.UUID]bool) (map[uuid.UUID]hold, error) {
+	holds := map[uuid.UUID]hold{}
+	if len(rows) == 0 {
+		return holds, nil
+	}
+	return holds, t.query(ctx, func() {
+		t.queueRows(`
+			SELECT k.uid, blocked, unreached FROM unnest($1::uuid[], $2::boolean[]) k (uid, cascading), `+holdsOfKey+`
+			WHERE blocked OR unreached`,
+			[]any{uidsOf(rows), column(rows, func(r *row) bool { return cascading[r.UID] })}, func(rows pgx.Rows) error {
+				var uid [16]byte
+				var h hold
+				err := rows.Scan(&uid, &h.blocked, &h.unreached)
+				holds[uid] = h
+				return err
+			})
+	})
+}
+
+func heldByControllers(r *row) bool {
+	return len(r.Finalizers) > 1 || len(r.Finalizers) == 1 && r.Finalizers[0] != resource.CascadeFinalizer
+}
+
+// mark makes a tombstone of a live row.
+func (t *tx) mark(actor resource.Actor, r *row, cause json.RawMessage, blocked bool) *row {
+	tombstone := r.next()
+	tombstone.DeletionTimestamp, tombstone.cause = new(tombstone.UpdatedAt), cause
+	if blocked {
+		tombstone.Finalizers = with(r.Finalizers, resource.CascadeFinalizer)
+	}
+	t.stage(resource.ChangeMarkedForDeletion, actor, r, tombstone)
+	t.hint(r.UID, true)
+	return tombstone
+}
+
+func (t *tx) markDependent(actor resource.Actor, d dependency, blocked bool) *row {
+	c := d.inherited
+	c.Owner = new(placeOf(d.owner))
+	c.Relationship, c.Blocking = d.dependent.DependsOn(d.owner.UID)
+	t.audit = append(t.audit, deletionCascaded{owner: d.owner, dependent: d.dependent, cause: c})
+	return t.mark(actor, d.dependent, encode(c), blocked)
+}
+
+// remove takes a row out of the table, and queues those that were waiting for it.
+func (t *tx) remove(actor resource.Actor, r *row) {
+	t.stage(resource.ChangeDeleted, actor, r, r.next())
+	if r.ParentUID != nil {
+		t.hint(*r.ParentUID, false)
+	}
+	for _, owner := range r.OwnerReferences {
+		if owner.BlockOwnerDeletion {
+			t.hint(owner.UID, false)
+		}
+	}
+}

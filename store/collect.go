@@ -1,0 +1,223 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+const (
+	hintsPerPass  = 1000
+	stampsPerPass = 5000
+	// collectorPatience is how long a pass waits for a busy row before it goes round it.
+	collectorPatience = "100ms"
+)
+
+// Progress is what one pass of the collector did.
+type Progress struct {
+	Marked, Removed int
+	// Settled counts the queued rows that need no further look.
+	Settled int
+}
+
+// Idle reports whether nothing could move, so that another pass had better wait.
+func (p Progress) Idle() bool { return p == Progress{} }
+
+// Collect makes one bounded pass over the queue of tombstones that may be able to move. Stuck ones
+// are not in the queue, so any number of them costs nothing. Racing another collector is safe: row
+// locks, not leadership, keep the cascade correct.
+func (s *Store) Collect(ctx context.Context) (Progress, error) {
+	var queued bool
+	err := s.read(ctx, collector, func(r *reader) error {
+		r.queueRow(`SELECT min(id) IS NOT NULL FROM resource_store.collection_hints`, nil, &queued)
+		return nil
+	})
+	if err != nil || !queued {
+		return Progress{}, err
+	}
+	progress, err := s.collectQueued(ctx, waitForRows)
+	if sqlState(err) == pgerrcode.LockNotAvailable {
+		return s.collectQueued(ctx, skipBusyRows)
+	}
+	return progress, err
+}
+
+func (s *Store) collectQueued(ctx context.Context, lock rowLock) (Progress, error) {
+	var p *pass
+	err := s.transact(ctx, txOptions{patience: collectorPatience}, func(t *tx) error {
+		p = &pass{tx: t, lock: lock}
+		tombstones, cascading, err := p.takeHints(ctx)
+		if err == nil {
+			_, err = p.advance(ctx, tombstones, cascading)
+		}
+		return err
+	})
+	if err != nil {
+		return Progress{}, err
+	}
+	return p.Progress, nil
+}
+
+// TryCollect moves one tombstone a step toward removal, as Collect would. A live resource is
+// Unchanged. Repeating it is safe.
+func (s *Store) TryCollect(ctx context.Context, uid uuid.UUID) (resource.Result, error) {
+	var result resource.Result
+	err := s.transact(ctx, txOptions{}, func(t *tx) error {
+		e, err := t.locate(ctx, resource.Ref{UID: uid}, needChange|needRemove, "")
+		if err != nil {
+			return err
+		}
+		if result = unchanged(e.row); !e.Deleting() {
+			return nil
+		}
+		p := &pass{tx: t, lock: waitForRows}
+		remaining, err := p.advance(ctx, []*row{e.row}, map[uuid.UUID]bool{uid: true})
+		if result.Outcome, result.After = resource.Deleted, nil; len(remaining) > 0 {
+			result.Outcome, result.After = resource.MarkedForDeletion, remaining[0].public()
+		}
+		return err
+	})
+	if err != nil {
+		return resource.Result{}, err
+	}
+	return result, nil
+}
+
+// pass is one transaction of the collector.
+type pass struct {
+	*tx
+	Progress
+	// lock is for the dependents that could not be taken for removal.
+	lock rowLock
+}
+
+// takeHints takes the oldest hints, and returns their tombstones, locked for removal. It drops the
+// hints of live rows, whose deletion will queue them again, and requeues those of busy rows.
+func (p *pass) takeHints(ctx context.Context) ([]*row, map[uuid.UUID]bool, error) {
+	cascading := map[uuid.UUID]bool{}
+	err := p.query(ctx, func() {
+		p.queueRows(`
+			DELETE FROM resource_store.collection_hints
+			WHERE id = ANY(ARRAY(SELECT id FROM resource_store.collection_hints ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED))
+			RETURNING uid, cascading`,
+			[]any{hintsPerPass}, func(rows pgx.Rows) error {
+				var uid [16]byte
+				var c bool
+				err := rows.Scan(&uid, &c)
+				cascading[uid] = cascading[uid] || c
+				return err
+			})
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	hinted := column(slices.Collect(maps.Keys(cascading)), pgUID)
+	var tombstones []*row
+	busy := map[uuid.UUID]bool{}
+	err = p.query(ctx, func() {
+		p.queueRows(`SELECT uid FROM (SELECT * FROM resource_store.resources WHERE uid = ANY($1) OFFSET 0) r WHERE deletion_timestamp IS NOT NULL`,
+			[]any{hinted}, func(rows pgx.Rows) error {
+				var uid [16]byte
+				err := rows.Scan(&uid)
+				busy[uid] = true
+				return err
+			})
+		// The test is spelled so that the index of tombstones, which may be long, cannot serve it.
+		p.queueRows(`SELECT `+cascadeFields.list()+` FROM resource_store.resources r
+			WHERE r.uid = ANY($1) AND num_nonnulls(r.deletion_timestamp) = 1 FOR UPDATE SKIP LOCKED`,
+			[]any{hinted}, func(rows pgx.Rows) error {
+				tombstone, err := cascadeFields.scan(rows)
+				if err == nil {
+					tombstones = append(tombstones, tombstone)
+					delete(busy, tombstone.UID)
+				}
+				return err
+			})
+	})
+	for uid := range busy {
+		p.hint(uid, cascading[uid])
+	}
+	p.Settled = len(cascading) - len(busy) - len(tombstones)
+	return tombstones, cascading, err
+}
+
+// advance passes the deletion of tombstones on to their dependents, removes those that nothing
+// holds, and returns the rest.
+func (p *pass) advance(ctx context.Context, tombstones []*row, cascading map[uuid.UUID]bool) ([]*row, error) {
+	holds, err := p.inspect(ctx, tombstones, cascading)
+	if err != nil {
+		return nil, err
+	}
+	owners := slices.DeleteFunc(slices.Clone(tombstones), func(r *row) bool { return !holds[r.UID].unreached })
+	if len(owners) > 0 {
+		for _, owner := range owners {
+			cascading[owner.UID] = true
+		}
+		if err := p.cascade(ctx, owners); err != nil {
+			return nil, err
+		}
+		if holds, err = p.inspect(ctx, tombstones, cascading); err != nil {
+			return nil, err
+		}
+	}
+	var remaining []*row
+	for _, tombstone := range tombstones {
+		if after := p.settle(tombstone, holds[tombstone.UID]); after != nil {
+			remaining = append(remaining, after)
+		}
+	}
+	return remaining, nil
+}
+
+// cascade marks live dependents. One that is idle and that nothing holds is removed in the same breath.
+func (p *pass) cascade(ctx context.Context, owners []*row) error {
+	for _, lock := range []rowLock{takeIdleRows, p.lock} {
+		reached, err := p.lockDependents(ctx, owners, stampsPerPass-p.Marked, lock)
+		if err != nil {
+			return err
+		}
+		holds, err := p.inspect(ctx, column(reached, dependency.row), nil)
+		if err != nil {
+			return err
+		}
+		for _, d := range reached {
+			h := holds[d.dependent.UID]
+			tombstone := p.markDependent(collector, d, h.blocked)
+			p.Marked++
+			if lock == takeIdleRows && h == (hold{}) && !heldByControllers(tombstone) {
+				p.remove(collector, tombstone)
+				p.Removed++
+			}
+		}
+	}
+	return nil
+}
+
+// settle removes a tombstone, or else makes its cascade finalizer true to its blockers and returns it.
+func (p *pass) settle(tombstone *row, h hold) *row {
+	if h == (hold{}) && !heldByControllers(tombstone) {
+		p.remove(collector, tombstone)
+		p.Removed++
+		return nil
+	}
+	if h.unreached {
+		p.hint(tombstone.UID, true)
+	} else {
+		p.Settled++
+	}
+	if h.blocked == tombstone.HasFinalizer(resource.CascadeFinalizer) {
+		return tombstone
+	}
+	next := tombstone.next()
+	if next.Finalizers = without(tombstone.Finalizers, resource.CascadeFinalizer); h.blocked {
+		next.Finalizers = with(tombstone.Finalizers, resource.CascadeFinalizer)
+	}
+	p.stage(resource.ChangeFinalizersUpdated, collector, tombstone, next)
+	return next
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// content is the part of a resource that its author controls. A nil map or slice was left out.
+type content struct {
+	apiVersion  string
+	spec        resource.Document
+	labels      map[string]string
+	annotations map[string]string
+	owners      []ownerInput
+}
+
+func newContent(apiVersion string, spec json.RawMessage, labels, annotations map[string]string, owners []resource.OwnerReferenceInput) (content, error) {
+	c := content{apiVersion: apiVersion, labels: maps.Clone(labels), annotations: maps.Clone(annotations)}
+	var specErr, ownersErr error
+	c.spec, specErr = resource.ParseObject(slices.Clone(spec), "/spec")
+	c.owners, ownersErr = newOwnerInputs(owners)
+	return c, cmp.Or(specErr, ownersErr, checkMetadata(labels, annotations))
+}
+
+func checkMetadata(labels, annotations map[string]string) error {
+	if err := cmp.Or(
+		resource.CheckLimit("labels on one resource", len(labels), resource.MaxEntries),
+		checkSize(0, &resource.Resource{Annotations: annotations}),
+	); err != nil {
+		return err
+	}
+	var v resource.Violations
+	v.Labels(labels)
+	v.Annotations(annotations)
+	return v.Err()
+}
+
+// checkSize leaves out finalizers and status, so that no limit ever stands in the way of a deletion.
+func checkSize(specSize int, r *resource.Resource) error {
+	size := specSize
+	for _, entries := range []map[string]string{r.Labels, r.Annotations} {
+		for key, value := range entries {
+			size += len(key) + len(value) + len(`"":"",`)
+		}
+	}
+	if len(r.OwnerReferences) > 0 {
+		size += len(encode(r.OwnerReferences))
+	}
+	return resource.CheckLimit("bytes in spec and metadata", size, resource.MaxResourceBytes)
+}
+
+func (c *content) group() string { return resource.GroupKindOf(c.apiVersion, "").Group }
+
+func (c *content) plan(p *plan) {
+	p.lock(groupLock(c.group()), false)
+	for _, owner := range c.owners {
+		p.claim(owner.ref, needAttach)
+	}
+}
+
+// fill writes c into next, which is a new row or the next revision of before, and checks the result.
+func (c *content) fill(ctx context.Context, t *tx, actor resource.Actor, k *kind, before, next *row) error {
+	if err := k.checkSpec(c.apiVersion, c.spec); err != nil {
+		return err
+	}
+	next.APIVersion = c.apiVersion
+	if before == nil || !c.spec.Equal(before.Spec) {
+		next.Spec = c.spec.Raw
+		next.Generation++
+	}
+	if c.labels != nil {
+		next.Labels = c.labels
+	}
+	if c.annotations != nil {
+		next.Annotations = c.annotations
+	}
+	if c.owners != nil {
+		var err error
+		if next.OwnerReferences, err = t.admitOwners(ctx, actor, before, next, c.owners); err != nil {
+			return err
+		}
+	}
+	if err := checkSize(c.spec.Size, &next.Resource); err != nil {
+		return err
+	}
+	switch k {
+	case organizations:
+		return checkOrganization(next)
+	case definitions:
+		return t.admitDefinition(ctx, before, next)
+	default:
+		return nil
+	}
+}
+
+// checkSpec refuses a spec that is not at the storage version, or that its schema rejects.
+func (k *kind) checkSpec(apiVersion string, spec resource.Document) error {
+	storage := k.StorageVersion().Name
+	switch version, declared := k.Version(apiVersion); {
+	case !declared && resource.GroupKindOf(apiVersion, "").Group == k.Group:
+		return resource.Errorf(resource.NotFound, "%s has no version %.80q: write it as %s", k.GroupKind(), apiVersion, k.APIVersion(storage))
+	case !version.Storage:
+		return resource.Invalidf("/apiVersion", "a %s is written only at its storage version, %s: specs are not converted", k.Kind.Kind, k.APIVersion(storage))
+	}
+	compiled, err := k.schemas[storage]()
+	if err != nil {
+		return &resource.Error{Code: resource.Internal, Message: "internal error", Cause: fmt.Errorf("compile the stored schema of %s: %w", k.Plural, err)}
+	}
+	return compiled.Validate(spec.Value, "/spec").Err()
+}
+
+// about puts a resource's path before the message of an Invalid or TooLarge error, which lacks it.
+func about(name string, err error) error {
+	coded, ok := err.(*resource.Error) //nolint:errorlint // Only the store's own, unwrapped errors are reworded.
+	if !ok || coded.Code != resource.Invalid && coded.Code != resource.TooLarge {
+		return err
+	}
+	named := *coded
+	named.Message = name + ": " + coded.Message
+	return &named
+}

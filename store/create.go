@@ -1,0 +1,172 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Create stores a new resource at revision 1.
+func (s *Store) Create(ctx context.Context, actor resource.Actor, input resource.CreateInput, options ...WriteOption) (resource.Result, error) {
+	return write(ctx, s, actor, newCreateStep, input, options)
+}
+
+type createStep struct {
+	content
+	kind       resource.GroupKind
+	name       string
+	parent     *resource.Ref
+	finalizers []string
+}
+
+const parentPointer = "/metadata/parent"
+
+func newCreateStep(in resource.CreateInput) (*createStep, error) {
+	s := &createStep{kind: resource.GroupKindOf(in.APIVersion, in.Kind), name: in.Name}
+	var v resource.Violations
+	v.Text("/kind", in.Kind)
+	v.Name("/metadata/name", in.Name)
+	var contentErr, finalizersErr, parentErr error
+	s.content, contentErr = newContent(in.APIVersion, in.Spec, in.Labels, in.Annotations, in.OwnerReferences)
+	s.finalizers, finalizersErr = newFinalizers("/metadata/finalizers", in.Finalizers)
+	if in.Parent != "" {
+		s.parent = new(resource.Ref)
+		*s.parent, parentErr = resource.ParseRef(in.Parent, parentPointer)
+	}
+	if err := cmp.Or(v.Err(), checkAPIVersion(in.APIVersion), parentErr, contentErr, finalizersErr); err != nil {
+		return nil, about(fmt.Sprintf("%.63q", in.Name), err)
+	}
+	return s, nil
+}
+
+func checkAPIVersion(apiVersion string) error {
+	if group, version, _ := strings.Cut(apiVersion, "/"); !resource.IsName(group) || !resource.IsLabel(version) {
+		return resource.Invalidf("/apiVersion", "%.80q is not <group>/<version>, such as example.dev/v1", apiVersion)
+	}
+	return nil
+}
+
+func (s *createStep) light() bool { return s.kind != resource.DefinitionKind }
+
+func (s *createStep) plan(p *plan) {
+	s.content.plan(p)
+	if s.kind == resource.DefinitionKind {
+		p.lockDefinition(s.name)
+	}
+	var parent address
+	if s.parent != nil {
+		p.claim(*s.parent, needAttach)
+		parent, _ = p.catalog.address(*s.parent, "")
+	}
+	if k := p.catalog.byGroupKind[s.kind]; k != nil {
+		p.claims[parent.child(k, s.name)] |= needLook
+	}
+}
+
+func (a address) child(k *kind, name string) address {
+	return address{uid: a.uid, below: a.below.child(k.Plural, name)}
+}
+
+func (s *createStep) run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error) {
+	k, parent, err := s.place(ctx, t, actor)
+	if err != nil {
+		return resource.Result{}, err
+	}
+	created := newRow(k, parent, s.name)
+	created.Finalizers = s.finalizers
+	if err := s.admit(ctx, t, actor, k, parent, created); err != nil {
+		return resource.Result{}, about(created.Path, err)
+	}
+	t.stage(resource.ChangeCreated, actor, nil, created)
+	return resource.Result{Outcome: resource.Created, After: created.public()}, nil
+}
+
+// place finds the kind, and the parent if it has one.
+func (s *createStep) place(ctx context.Context, t *tx, actor resource.Actor) (*kind, *entry, error) {
+	k := t.catalog.byGroupKind[s.kind]
+	if k == nil {
+		return nil, nil, resource.Errorf(resource.NotFound, "no kind %.400q is registered: create its ResourceDefinition first", s.kind)
+	}
+	if err := t.rights(actor).checkWrite("create", lineage("").child(k.Plural, s.name)); err != nil {
+		return nil, nil, err
+	}
+	switch {
+	case k.Parent == nil && s.parent == nil:
+		return k, nil, nil
+	case k.Parent == nil:
+		return nil, nil, resource.Invalidf(parentPointer, "%s are root-scoped: leave the parent out", k.Plural)
+	case s.parent == nil:
+		return nil, nil, resource.Invalidf(parentPointer, "is required: %s live under a %s", k.Plural, k.Parent.Kind)
+	}
+	parent, err := t.locate(ctx, *s.parent, needAttach, parentPointer)
+	if err == nil && parent.GroupKind() != k.ParentKind() {
+		err = resource.Invalidf(parentPointer, "%s is not a %s, which %s live under", parent.Path, k.ParentKind(), k.Plural)
+	}
+	return k, parent, err
+}
+
+func (s *createStep) admit(ctx context.Context, t *tx, actor resource.Actor, k *kind, parent *entry, created *row) error {
+	if err := cmp.Or(t.rights(actor).checkFinalizers(created.lineage, s.finalizers), created.lineage.checkSize()); err != nil {
+		return err
+	}
+	if k.deleting {
+		return resource.Errorf(resource.Terminating, "the definition of %s is being deleted, and takes no new instance", k.Plural)
+	}
+	var under address
+	if parent != nil {
+		if dying := parent.tombstoneAtOrAbove(); dying != "" {
+			return resource.Errorf(resource.Terminating, "%s is being deleted, so %s cannot be created below it", dying.path(), created.Path)
+		}
+		under.uid = parent.UID
+	}
+	switch taken, err := t.find(ctx, under.child(k, s.name), needLook); {
+	case err != nil:
+		return err
+	case taken != nil && taken.Deleting():
+		return resource.Errorf(resource.AlreadyExists, "%s is being deleted, and keeps its name until it is gone: wait, or choose another name", taken.Path)
+	case taken != nil:
+		return resource.Errorf(resource.AlreadyExists, "%s already exists: update it, or choose another name", taken.Path)
+	}
+	return s.fill(ctx, t, actor, k, nil, created)
+}
+
+func (e *entry) tombstoneAtOrAbove() lineage {
+	if e.dying == "" && e.Deleting() {
+		return e.lineage
+	}
+	return e.dying
+}
+
+func newRow(k *kind, parent *entry, name string) *row {
+	uid := uuid.Must(uuid.NewV7())
+	createdAt := time.Unix(uid.Time().UnixTime()).UTC()
+	r := &row{Resource: resource.Resource{
+		UID: uid, Kind: k.Kind.Kind, Discriminator: newDiscriminator(), Revision: 1,
+		Labels: map[string]string{}, Annotations: map[string]string{}, OwnerReferences: []resource.OwnerReference{},
+		Status: json.RawMessage("{}"), CreatedAt: createdAt, UpdatedAt: createdAt,
+	}}
+	var above lineage
+	if parent != nil {
+		above, r.ParentUID, r.ancestors = parent.lineage, new(parent.UID), append(slices.Clone(parent.ancestors), parent.UID)
+	}
+	r.place(above.child(k.Plural, name))
+	return r
+}
+
+func newDiscriminator() string {
+	const alphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
+	var discriminator [8]byte
+	for i := range discriminator {
+		discriminator[i] = alphabet[rand.IntN(len(alphabet))]
+	}
+	return string(discriminator[:])
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// maxStamps bounds the dependents that one transaction tombstones, so that nothing is too wide to delete.
+const maxStamps = 10_000
+
+// Delete deletes a resource, its children and everything that it owns. It tombstones the immediate
+// dependents and leaves the rest to the collector. The resource itself is removed at once, unless a
+// finalizer or a blocker holds it.
+func (s *Store) Delete(ctx context.Context, actor resource.Actor, input resource.DeleteInput, options ...WriteOption) (resource.Result, error) {
+	return write(ctx, s, actor, newDeleteStep, input, options)
+}
+
+type deleteStep struct{ target }
+
+func newDeleteStep(in resource.DeleteInput) (*deleteStep, error) {
+	g, err := newTarget(in.Ref, in.Revision)
+	return &deleteStep{g}, err
+}
+
+func (s *deleteStep) light() bool { return false }
+
+func (s *deleteStep) plan(p *plan) { p.claimTarget(s.ref, needChange|needRemove) }
+
+func (s *deleteStep) run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error) {
+	before, err := s.load(ctx, t, actor, needChange|needRemove, func(a rights, l lineage) error { return a.checkWrite("delete", l) })
+	if err == nil && !before.Deleting() {
+		err = t.guardDeletion(ctx, before)
+	}
+	if err != nil {
+		return resource.Result{}, err
+	}
+	after, err := t.delete(ctx, actor, before)
+	if err != nil {
+		return resource.Result{}, err
+	}
+	t.flush()
+	t.forget()
+	if after == nil {
+		return resource.Result{Outcome: resource.Deleted, Before: before.public()}, nil
+	}
+	return resource.Result{Outcome: resource.MarkedForDeletion, Before: before.public(), After: after.public()}, nil
+}
+
+// guardDeletion runs the checks of the built-in kinds. No cascade reaches them, since they have
+// neither parents nor owners.
+func (t *tx) guardDeletion(ctx context.Context, r *row) error {
+	switch r.GroupKind() {
+	case resource.OrganizationKind:
+		return t.guardOrganization(ctx, r)
+	case resource.DefinitionKind:
+		return t.guardDefinition(ctx, r)
+	default:
+		return nil
+	}
+}
+
+// delete returns the tombstone, or nil if nothing holds the row. The row must be locked for removal.
+func (t *tx) delete(ctx context.Context, actor resource.Actor, r *row) (*row, error) {
+	owner := *r
+	if !r.Deleting() {
+		owner.cause = encode(cause{RequestedBy: actor.Subject, Origin: placeOf(r)})
+	}
+	reached, err := t.lockDependents(ctx, []*row{&owner}, maxStamps+1, waitForRows)
+	if err != nil {
+		return nil, err
+	}
+	holds, err := t.inspect(ctx, append(column(reached, dependency.row), r), nil)
+	if err != nil {
+		return nil, err
+	}
+	blocked, tooWide := holds[r.UID].blocked, len(reached) > maxStamps
+	stays := blocked || tooWide || heldByControllers(r)
+	if stays && !r.Deleting() {
+		r = t.mark(actor, r, owner.cause, blocked)
+	}
+	for _, d := range reached[:min(len(reached), maxStamps)] {
+		t.markDependent(actor, d, holds[d.dependent.UID].blocked)
+	}
+	if stays {
+		return r, nil
+	}
+	t.remove(actor, r)
+	return nil, nil
+}

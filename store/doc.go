@@ -1,0 +1,41 @@
+// Package store keeps Arbor's resources in PostgreSQL, and holds every rule about them. The GraphQL
+// API and the collector are thin callers, and a controller in the same process can be another: each
+// method takes the [resource.Actor] that it acts for, and enforces the same rights.
+//
+// Every error is a [resource.Error], so errors.Is(err, resource.Conflict) tells what went wrong.
+//
+// # Writes
+//
+// A write is a step on a transaction, and takes two round trips. The first locks and loads the rows
+// that the step's plan claims. The step then decides in Go and stages its changes. The second stores
+// them, each with its record in the change log, and commits. Single writes, dry runs and writes
+// that share a commit all run the same steps.
+//
+// # Locks
+//
+// A transaction takes its locks in this order. PostgreSQL breaks the rare deadlock, such as between
+// two cascades that share dependents, and the loser runs again.
+//
+//  1. The graph lock, if it gives an existing row a new owner. Only such an edge can close a cycle.
+//  2. The definitions lock, if it writes a ResourceDefinition.
+//  3. The lock of each API group that it writes specs of: shared, or exclusive for a definition. So a
+//     definition never changes between the validation of a spec and its commit.
+//  4. An advisory lock for each row that it attaches to (shared) or deletes (exclusive). This one is
+//     for fairness: a stream of shared row locks would keep a delete waiting for ever, whereas
+//     advisory locks queue.
+//  5. Row locks, in uid order: FOR KEY SHARE to attach a child or dependent, FOR NO KEY UPDATE to
+//     change the row, FOR UPDATE to remove it.
+//
+// Rows are read by a later statement than the one that locks them, so that its snapshot sees whoever
+// was waited for.
+//
+// # Deletion
+//
+// Delete asks, a tombstone marks, and collection removes. A row is removed only under FOR UPDATE,
+// which excludes everyone who is attaching to it, after a later statement has found no blocker and no
+// live dependent. Marking a dependent does not wait for those who attach to it. Their rows are found
+// all the same, because every new tombstone is queued for the collector, which looks under FOR UPDATE.
+//
+// The queue holds hints and no edges, so the rows stay the only truth. A transaction queues a row that
+// it tombstones or takes a finalizer from, and the parent and owners that stop waiting for a row.
+package store

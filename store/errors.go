@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// translate gives a code to whatever went wrong. Every exported method returns through it.
+func (s *Store) translate(ctx context.Context, err error) error {
+	if _, coded := errors.AsType[*resource.Error](err); coded || err == nil {
+		return err
+	}
+	if cause := context.Cause(ctx); cause != nil {
+		return interrupted(cause)
+	}
+	code, message := classify(err)
+	if sqlState(err) == pgerrcode.ReadOnlySQLTransaction {
+		// The primary has moved, and only a new connection looks for it.
+		s.pool.Reset()
+	}
+	return &resource.Error{Code: code, Message: message, Cause: err}
+}
+
+func interrupted(cause error) *resource.Error {
+	if coded, ok := errors.AsType[*resource.Error](cause); ok {
+		return coded
+	}
+	return &resource.Error{Code: resource.Unavailable, Message: "the request was cancelled or ran out of time", Cause: cause}
+}
+
+func classify(err error) (resource.Code, string) {
+	state := sqlState(err)
+	switch {
+	case state == pgerrcode.UniqueViolation && collided(err):
+		return resource.Unavailable, "ten discriminators in a row were taken by siblings: try again"
+	case state == pgerrcode.UniqueViolation:
+		return resource.AlreadyExists, "the name is taken: choose another"
+	case pgerrcode.IsTransactionRollback(state), state == pgerrcode.LockNotAvailable:
+		return resource.Unavailable, "the write kept colliding with others: try again"
+	case pgerrcode.IsProgramLimitExceeded(state):
+		return resource.TooLarge, "the request is past one of PostgreSQL's own limits: make it smaller"
+	case disconnected(err), pgerrcode.IsInsufficientResources(state), pgerrcode.IsOperatorIntervention(state),
+		state == pgerrcode.ReadOnlySQLTransaction:
+		return resource.Unavailable, "the database is not available: try again"
+	default:
+		return resource.Internal, "internal error"
+	}
+}
+
+// collided reports whether a unique violation is of a discriminator.
+func collided(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (pgErr.ConstraintName == "resources_child_discriminator_key" || pgErr.ConstraintName == "resources_root_discriminator_key")
+}
+
+// disconnected reports whether the connection was lost, or never made.
+func disconnected(err error) bool {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.SeverityUnlocalized == "FATAL" || pgErr.SeverityUnlocalized == "PANIC" || pgerrcode.IsConnectionException(pgErr.Code)
+	}
+	_, network := errors.AsType[net.Error](err)
+	_, connect := errors.AsType[*pgconn.ConnectError](err)
+	return network || connect || pgconn.SafeToRetry(err) ||
+		errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+}
+
+func sqlState(err error) string {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Code
+	}
+	return ""
+}
+
+// unknownOutcome is the error of a write whose commit was sent and never answered.
+func unknownOutcome(cause error) error {
+	return &resource.Error{
+		Code: resource.Unavailable, OutcomeUnknown: true, Cause: cause,
+		Message: "the write was interrupted and its outcome is unknown: read the resource before you send it again",
+	}
+}
+
+func notFound(ref resource.Ref) error {
+	return resource.Errorf(resource.NotFound, "%s does not exist", ref)
+}

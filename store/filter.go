@@ -1,0 +1,181 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// maxSelectorBytes keeps the statement that a selector becomes small.
+const maxSelectorBytes = 16 << 10
+
+// filter adds f's conditions to st.
+func (r *reader) filter(st *statement, f resource.Filter) error {
+	if err := checkFilterText(f); err != nil {
+		return err
+	}
+	if f.APIVersions != nil {
+		st.where(`r.api_version = ANY(` + st.arg(f.APIVersions) + `::text[])`)
+	}
+	if f.Root != nil {
+		st.where(`r.parent_uid ` + isNull(*f.Root))
+	}
+	if f.Deleting != nil {
+		st.where(`r.deletion_timestamp ` + isNull(!*f.Deleting))
+	}
+	if f.NameContains != "" {
+		st.where(`strpos(r.name, ` + st.arg(f.NameContains) + `) > 0`)
+	}
+	if f.Finalizer != "" {
+		st.where(st.arg(f.Finalizer) + ` = ANY(r.finalizers)`)
+	}
+	return cmp.Or(
+		r.whereKinds(st, f.Kinds),
+		r.whereParent(st, f.Parent),
+		r.whereUnder(st, f.Under),
+		whereLabels(st, f.LabelSelector),
+		whereContains(st, "r.spec", f.SpecContains, "/filter/specContains"),
+		whereContains(st, "r.status", f.StatusContains, "/filter/statusContains"),
+	)
+}
+
+func checkFilterText(f resource.Filter) error {
+	var v resource.Violations
+	v.Text("/filter/nameContains", f.NameContains)
+	v.Text("/filter/finalizer", f.Finalizer)
+	for i, apiVersion := range f.APIVersions {
+		v.Text("/filter/apiVersions/"+strconv.Itoa(i), apiVersion)
+	}
+	return v.Err()
+}
+
+func isNull(null bool) string {
+	if null {
+		return "IS NULL"
+	}
+	return "IS NOT NULL"
+}
+
+func (r *reader) whereKinds(st *statement, names []string) error {
+	if names == nil {
+		return nil
+	}
+	plurals, err := r.kinds().plurals(names)
+	st.wherePlural(plurals)
+	return err
+}
+
+// plurals resolves the kinds of a filter.
+func (c *Catalog) plurals(names []string) ([]string, error) {
+	plurals, seen := []string{}, map[string]bool{}
+	for _, name := range names {
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		k, err := c.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		plurals = append(plurals, k.Plural)
+	}
+	return plurals, nil
+}
+
+func (r *reader) whereParent(st *statement, parent string) error {
+	if parent == "" {
+		return nil
+	}
+	ref, err := resource.ParseRef(parent, "/filter/parent")
+	if err != nil {
+		return err
+	}
+	match, err := r.matchRef(st, "p", ref, "/filter/parent")
+	st.where(`r.parent_uid = (SELECT p.uid FROM resource_store.resources p WHERE ` + match + `)`)
+	return err
+}
+
+func (r *reader) whereUnder(st *statement, under string) error {
+	if under == "" {
+		return nil
+	}
+	ref, err := resource.ParseRef(under, "/filter/under")
+	if err != nil {
+		return err
+	}
+	if ref.IsPath() {
+		l, err := r.kinds().lineage(ref, "/filter/under")
+		st.where(within(st.arg(string(l))))
+		return err
+	}
+	match, err := r.matchRef(st, "u", ref, "/filter/under")
+	st.where(within(`(SELECT u.lineage FROM resource_store.resources u WHERE ` + match + `)`))
+	return err
+}
+
+func whereContains(st *statement, column string, part json.RawMessage, at string) error {
+	if len(part) == 0 {
+		return nil
+	}
+	_, err := resource.ParseJSON(part, at)
+	st.where(column + ` @> ` + st.arg([]byte(part)) + `::jsonb`)
+	return err
+}
+
+func whereLabels(st *statement, text string) error {
+	selector, err := parseSelector(text)
+	if err != nil {
+		return err
+	}
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		key, operator := requirement.Key(), requirement.Operator()
+		var condition string
+		if operator == selection.Exists || operator == selection.DoesNotExist {
+			condition = `r.labels ? ` + st.arg(key)
+		} else {
+			pairs := column(requirement.ValuesUnsorted(), func(value string) []byte { return encode(map[string]string{key: value}) })
+			condition = `r.labels @> ANY(` + st.arg(pairs) + `::jsonb[])`
+		}
+		if operator == selection.DoesNotExist || operator == selection.NotEquals || operator == selection.NotIn {
+			st.where(`NOT ` + condition)
+		} else {
+			st.where(`r.labels <> '{}' AND ` + condition)
+		}
+	}
+	return nil
+}
+
+func parseSelector(text string) (labels.Selector, error) {
+	const at = "/filter/labelSelector"
+	var v resource.Violations
+	v.Text(at, text)
+	if err := cmp.Or(v.Err(), resource.CheckLimit("bytes in labelSelector", len(text), maxSelectorBytes)); err != nil {
+		return nil, err
+	}
+	selector, err := labels.Parse(text)
+	if err != nil {
+		return nil, resource.Invalidf(at, "is not a selector such as env=prod,tier in (web,api),!legacy: %.300v", err)
+	}
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		if operator := requirement.Operator(); operator == selection.GreaterThan || operator == selection.LessThan {
+			return nil, resource.Invalidf(at, "labels are text and have no order: use =, !=, in or notin for %s", requirement.Key())
+		}
+	}
+	return selector, nil
+}
+
+// encode marshals a value whose type cannot fail to.
+func encode(value any) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}

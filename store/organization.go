@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// OrganizationGuard may refuse the deletion of an Organization, say because a table of the embedding
+// program still refers to it. It runs inside the deleting transaction, which has the Organization's
+// row locked FOR UPDATE, and may run more than once. To refuse, it returns a resource.InUse error.
+type OrganizationGuard func(ctx context.Context, tx Querier, organization *resource.Resource) error
+
+// Querier runs SQL inside a transaction that it must not end.
+type Querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+func checkOrganization(r *row) error {
+	var spec resource.OrganizationSpec
+	if err := json.Unmarshal(r.Spec, &spec); err != nil {
+		return err
+	}
+	if strings.TrimSpace(spec.DisplayName) == "" {
+		return resource.Invalidf("/spec/displayName", "cannot be blank")
+	}
+	return nil
+}
+
+func (t *tx) guardOrganization(ctx context.Context, r *row) error {
+	if len(t.store.guards) == 0 {
+		return nil
+	}
+	if err := t.query(ctx, func() {}); err != nil {
+		return err
+	}
+	for _, guard := range t.store.guards {
+		if err := guard(ctx, t.conn, r.public()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DefaultOrganization is an Organization that an installation must have.
+type DefaultOrganization struct {
+	Name string
+	// ControllerClass and NamespacePrefix are left as they are if empty.
+	ControllerClass, NamespacePrefix string
+}
+
+// Guard is an OrganizationGuard that keeps d from being deleted.
+func (d DefaultOrganization) Guard(_ context.Context, _ Querier, organization *resource.Resource) error {
+	if organization.Name == d.Name {
+		return resource.Errorf(resource.InUse, "%s is the default Organization: start the servers without --default-organization to delete it", organization.Path)
+	}
+	return nil
+}
+
+// Bootstrap creates the default Organization if there is no Organization at all, and otherwise
+// requires one with its name. It never renames one. Replicas may call it together.
+func (s *Store) Bootstrap(ctx context.Context, d DefaultOrganization) error {
+	create, err := newCreateStep(resource.CreateInput{
+		APIVersion: resource.BuiltInAPIVersion, Kind: resource.OrganizationKind.Kind, Name: d.Name,
+		Spec: encode(resource.OrganizationSpec{DisplayName: d.Name}),
+	})
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, txOptions{}, func(t *tx) error {
+		if err := t.lock(ctx, true, lockBootstrap); err != nil {
+			return err
+		}
+		e, err := t.locate(ctx, resource.Ref{Plural: organizations.Plural, Names: []string{d.Name}}, needChange, "")
+		switch {
+		case errors.Is(err, resource.NotFound):
+			return t.createDefault(ctx, d, create)
+		case err != nil:
+			return err
+		case e.Deleting():
+			return resource.Errorf(resource.Terminating, "the default Organization %s is being deleted: let that finish, or name another", d.Name)
+		}
+		c, err := d.configure(e.Spec, e.Annotations)
+		if err == nil {
+			_, err = t.replace(ctx, system, e.row, &c)
+		}
+		return err
+	})
+}
+
+func (t *tx) createDefault(ctx context.Context, d DefaultOrganization, create *createStep) error {
+	others, err := t.countStored(ctx, organizations.Plural)
+	if err != nil {
+		return err
+	}
+	if len(others) > 0 {
+		return resource.Errorf(resource.NotFound, "Organizations exist, and none is called %s: name one of them as the default", d.Name)
+	}
+	configured := *create
+	if configured.content, err = d.configure(create.spec.Raw, nil); err == nil {
+		_, err = configured.run(ctx, t, system)
+	}
+	return err
+}
+
+// configure returns an Organization's content with d's settings in it.
+func (d DefaultOrganization) configure(rawSpec json.RawMessage, annotations map[string]string) (content, error) {
+	var spec map[string]any
+	if err := json.Unmarshal(rawSpec, &spec); err != nil {
+		return content{}, err
+	}
+	if d.ControllerClass != "" {
+		spec["deploymentControllerClass"] = d.ControllerClass
+	}
+	configured := map[string]string{}
+	maps.Copy(configured, annotations)
+	if d.NamespacePrefix != "" {
+		configured[resource.NamespacePrefixAnnotation] = d.NamespacePrefix
+	}
+	return newContent(resource.BuiltInAPIVersion, encode(spec), nil, configured, nil)
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// Planner settings last for one transaction, so that they hold behind PgBouncer and touch nobody else.
+const (
+	// fixedPlans is for statements that have one right plan, through an index, whatever the
+	// statistics say. A plan cached while the table was tiny must still be right once it has grown.
+	fixedPlans = `set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),
+		set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true),
+		set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
+	// freshPlans is for filtered lists, whose best plan depends on the values.
+	freshPlans = `set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_sort', 'on', true)`
+)
+
+type batchSender interface {
+	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
+}
+
+// pipeline gathers statements to send in one round trip.
+type pipeline struct {
+	db    batchSender
+	batch pgx.Batch
+}
+
+func (p *pipeline) queue(sql string, args ...any) *pgx.QueuedQuery {
+	return p.batch.Queue(sql, args...)
+}
+
+// queueRow queues a statement that returns one row, to be scanned into dest.
+func (p *pipeline) queueRow(sql string, args []any, dest ...any) {
+	p.queue(sql, args...).QueryRow(func(row pgx.Row) error { return row.Scan(dest...) })
+}
+
+// queueRows queues a statement, and has each called for every row that it returns.
+func (p *pipeline) queueRows(sql string, args []any, each func(pgx.Rows) error) {
+	p.queue(sql, args...).Query(func(rows pgx.Rows) error {
+		for rows.Next() {
+			if err := each(rows); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
+}
+
+// send runs what is queued, and its callbacks.
+func (p *pipeline) send(ctx context.Context) error {
+	batch := p.batch
+	p.batch = pgx.Batch{}
+	return p.db.SendBatch(ctx, &batch).Close()
+}
+
+// column gathers one field of many items, for a statement to unnest.
+func column[Item, Field any](items []Item, field func(Item) Field) []Field {
+	values := make([]Field, len(items))
+	for i, item := range items {
+		values[i] = field(item)
+	}
+	return values
+}
+
+// pgUID spares pgx a detour through text.
+func pgUID(uid uuid.UUID) pgtype.UUID { return pgtype.UUID{Bytes: uid, Valid: true} }

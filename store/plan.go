@@ -1,0 +1,74 @@
+package store
+
+import (
+	"hash/crc32"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Advisory locks have two keys: lockSpace, and one of these. doc.go gives their purpose and order.
+const (
+	lockSpace = 0x41524252
+
+	lockGraph       = 0
+	lockDefinitions = 1
+	lockBootstrap   = 2
+	// Groups and rows are hashed into stripes, because PostgreSQL's lock table is small.
+	lockStripes = 256
+	lockGroups  = 1 * lockStripes
+	lockRows    = 2 * lockStripes
+)
+
+// need is a set of things that a transaction may do with a row.
+type need int16
+
+const (
+	// needAttach is to give it a child or a dependent.
+	needAttach need = 1 << iota
+	needChange
+	needRemove
+	// needLook is only to know whether it exists.
+	needLook need = 0
+)
+
+// address finds a row: by uid, by lineage, or as the lineage below the row with a uid.
+type address struct {
+	uid   uuid.UUID
+	below lineage
+}
+
+func (c *Catalog) address(ref resource.Ref, at string) (address, error) {
+	if !ref.IsPath() {
+		return address{uid: ref.UID}, nil
+	}
+	l, err := c.lineage(ref, at)
+	return address{below: l}, err
+}
+
+// plan is what steps expect to need, so that one round trip can lock and load it all, in order.
+// Claims are only a forecast: a row that a step needs beyond them is fetched then.
+type plan struct {
+	catalog *Catalog
+	claims  map[address]need
+	// locks maps the key of an advisory lock to whether it is exclusive.
+	locks map[int32]bool
+}
+
+func newPlan(catalog *Catalog) *plan {
+	return &plan{catalog: catalog, claims: map[address]need{}, locks: map[int32]bool{}}
+}
+
+// claim notes a need of the row at ref. A ref that leads nowhere is for the step to report.
+func (p *plan) claim(ref resource.Ref, n need) {
+	if a, err := p.catalog.address(ref, ""); err == nil {
+		p.claims[a] |= n
+	}
+}
+
+func (p *plan) lock(key int32, exclusive bool) { p.locks[key] = p.locks[key] || exclusive }
+
+func groupLock(group string) int32 {
+	return lockGroups + int32(crc32.ChecksumIEEE([]byte(group))%lockStripes)
+}

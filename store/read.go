@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// reader gathers the statements of one read.
+type reader struct {
+	pipeline
+	actor   resource.Actor
+	budget  *budget
+	catalog *Catalog
+	// usedCatalog means that the read is only right if catalog turns out to be current.
+	usedCatalog bool
+}
+
+// read sends the statements that prepare queues, in one round trip. prepare sees the cached catalog,
+// which the same round trip checks. If it relied on an outdated one, it runs again and must start afresh.
+func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*reader) error) error {
+	if err := actor.Validate(); err != nil {
+		return err
+	}
+	r := &reader{pipeline: pipeline{db: s.pool}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
+	for reloaded := false; ; reloaded = true {
+		var version uuid.UUID
+		r.queueRow(`SELECT version, `+fixedPlans+` FROM resource_store.catalog`, nil, (*[16]byte)(&version), nil, nil, nil, nil, nil, nil)
+		refusal := prepare(r)
+		if refusal != nil && !r.usedCatalog {
+			return refusal
+		}
+		err := r.send(ctx)
+		if err == nil && (reloaded || !r.usedCatalog || version == r.catalog.version) {
+			return refusal
+		}
+		if err == nil {
+			r.catalog, err = r.catalog.reload(ctx, &r.pipeline)
+		}
+		if err != nil {
+			return s.translate(ctx, err)
+		}
+		s.catalog.Store(r.catalog)
+	}
+}
+
+func (r *reader) kinds() *Catalog {
+	r.usedCatalog = true
+	return r.catalog
+}
+
+// statement starts one that sees only what the actor may read. args become $1 onwards.
+func (r *reader) statement(args ...any) *statement {
+	s := &statement{args: args}
+	if r.actor.Role != resource.RoleOperator {
+		r.kinds().rights(r.actor).restrict(s)
+	}
+	return s
+}
+
+// queueResources queues a statement that returns a position, counted from 1, then fields.list().
+func (r *reader) queueResources(sql string, args []any, fields Fields, each func(i int, found *row)) {
+	var position int64
+	r.queueRows(sql, args, func(rows pgx.Rows) error {
+		found, err := fields.scan(rows, &position)
+		if err != nil {
+			return err
+		}
+		each(int(position-1), found)
+		return r.budget.spend(rows.RawValues())
+	})
+}

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Fields is a set of the fields of a resource.Resource, so that a read can fetch only those that it
+// needs. UID, Name, Path and ParentPath always come. Where a read takes Fields, zero means AllFields.
+type Fields uint16
+
+// The fields that a read may leave out.
+const (
+	// FieldIdentity stands for the fields that always come.
+	FieldIdentity Fields = 1 << iota
+	// FieldKind is APIVersion and Kind.
+	FieldKind
+	FieldParentUID
+	FieldDiscriminator
+	// FieldRevision is Revision and Generation.
+	FieldRevision
+	// FieldTimes is CreatedAt and UpdatedAt.
+	FieldTimes
+	FieldDeletionTimestamp
+	FieldLabels
+	FieldAnnotations
+	FieldFinalizers
+	FieldOwnerReferences
+	FieldSpec
+	FieldStatus
+
+	fieldAncestors
+	fieldCause
+
+	AllFields = fieldAncestors - 1
+)
+
+// row is a resource with the columns that only the store needs. A row that has been staged or
+// returned is never modified.
+type row struct {
+	resource.Resource
+	lineage   lineage
+	ancestors []uuid.UUID
+	// cause is an encoded cause, on a tombstone.
+	cause json.RawMessage
+}
+
+// columns maps the table, and the change log's copy of it, to a row.
+var columns = []struct {
+	field Fields
+	name  string
+	dest  func(*row) any
+}{
+	{FieldIdentity, "uid", func(r *row) any { return (*[16]byte)(&r.UID) }},
+	{FieldIdentity, "lineage", func(r *row) any { return (*string)(&r.lineage) }},
+	{FieldKind, "api_version", func(r *row) any { return &r.APIVersion }},
+	{FieldKind, "kind", func(r *row) any { return &r.Kind }},
+	{FieldParentUID, "parent_uid", func(r *row) any { return optionalUID{&r.ParentUID} }},
+	{FieldDiscriminator, "discriminator", func(r *row) any { return &r.Discriminator }},
+	{FieldRevision, "revision", func(r *row) any { return &r.Revision }},
+	{FieldRevision, "generation", func(r *row) any { return &r.Generation }},
+	{FieldTimes, "created_at", func(r *row) any { return &r.CreatedAt }},
+	{FieldTimes, "updated_at", func(r *row) any { return &r.UpdatedAt }},
+	{FieldDeletionTimestamp, "deletion_timestamp", func(r *row) any { return &r.DeletionTimestamp }},
+	{FieldLabels, "labels", func(r *row) any { return &r.Labels }},
+	{FieldAnnotations, "metadata", func(r *row) any { return &r.Annotations }},
+	{FieldFinalizers, "finalizers", func(r *row) any { return &r.Finalizers }},
+	{FieldOwnerReferences, "owner_references", func(r *row) any { return &r.OwnerReferences }},
+	{FieldSpec, "spec", func(r *row) any { return (*[]byte)(&r.Spec) }},
+	{FieldStatus, "status", func(r *row) any { return (*[]byte)(&r.Status) }},
+	{fieldAncestors, "ancestor_uids", func(r *row) any { return &r.ancestors }},
+	{fieldCause, "deletion_cause", func(r *row) any { return (*[]byte)(&r.cause) }},
+}
+
+func (f Fields) orAll() Fields {
+	if f == 0 {
+		return AllFields
+	}
+	return f | FieldIdentity
+}
+
+// list returns f's columns of a table called r, for a SELECT.
+func (f Fields) list() string {
+	var names []string
+	for _, c := range columns {
+		if f&c.field != 0 {
+			names = append(names, "r."+c.name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// scan reads a result row that has the leading columns, then f.list().
+func (f Fields) scan(rows pgx.Rows, leading ...any) (*row, error) {
+	r := new(row)
+	dest := append(make([]any, 0, 32), leading...)
+	for _, c := range columns {
+		if f&c.field != 0 {
+			dest = append(dest, c.dest(r))
+		}
+	}
+	if err := rows.Scan(dest...); err != nil {
+		return nil, err
+	}
+	r.place(r.lineage)
+	r.CreatedAt, r.UpdatedAt = r.CreatedAt.UTC(), r.UpdatedAt.UTC()
+	if r.Deleting() {
+		*r.DeletionTimestamp = r.DeletionTimestamp.UTC()
+	}
+	return r, nil
+}
+
+// place sets the lineage and all that follows from it.
+func (r *row) place(l lineage) {
+	parent, _, name := l.split()
+	r.lineage, r.Name, r.Path, r.ParentPath = l, name, l.path(), parent.path()
+}
+
+func (r *row) public() *resource.Resource {
+	if r == nil {
+		return nil
+	}
+	return &r.Resource
+}
+
+type optionalUID struct{ dest **uuid.UUID }
+
+func (o optionalUID) ScanUUID(value pgtype.UUID) error {
+	if value.Valid {
+		*o.dest = new(uuid.UUID(value.Bytes))
+	}
+	return nil
+}

@@ -1,0 +1,39 @@
+package store
+
+import (
+	"strconv"
+	"strings"
+)
+
+// statement gathers conditions on a table called r. Values only ever become parameters.
+type statement struct {
+	args       []any
+	conditions []string
+}
+
+// arg adds a parameter and returns its placeholder.
+func (s *statement) arg(value any) string {
+	s.args = append(s.args, value)
+	return "$" + strconv.Itoa(len(s.args))
+}
+
+func (s *statement) where(condition string) { s.conditions = append(s.conditions, condition) }
+
+// matches returns the conditions, and any more, as one expression.
+func (s *statement) matches(more ...string) string {
+	return strings.Join(append(append([]string{"true"}, s.conditions...), more...), " AND ")
+}
+
+// wherePlural spells one plural as an equality, for which the index also gives tree order.
+func (s *statement) wherePlural(plurals []string) {
+	if len(plurals) == 1 {
+		s.where(`r.plural <> '' AND r.plural = ` + s.arg(plurals[0]))
+	} else {
+		s.where(`r.plural <> '' AND r.plural = ANY(` + s.arg(plurals) + `::text[])`)
+	}
+}
+
+// within is the condition that r is at or below the lineage that an expression gives.
+func within(lineage string) string {
+	return `r.lineage >= ` + lineage + ` AND r.lineage < ` + lineage + ` || '~'`
+}

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// UpdateStatus replaces the actor's slot under status.controllers, and leaves the others alone.
+func (s *Store) UpdateStatus(ctx context.Context, actor resource.Actor, input resource.StatusInput, options ...WriteOption) (resource.Result, error) {
+	return write(ctx, s, actor, newStatusStep(actor), input, options)
+}
+
+// ClearStatus removes a slot from status.controllers.
+func (s *Store) ClearStatus(ctx context.Context, actor resource.Actor, input resource.ClearStatusInput, options ...WriteOption) (resource.Result, error) {
+	return write(ctx, s, actor, newClearStatusStep(actor), input, options)
+}
+
+type statusStep struct {
+	target
+	slot string
+	// value is nil to clear the slot.
+	value *resource.Document
+}
+
+type status struct {
+	Controllers map[string]json.RawMessage `json:"controllers,omitempty"`
+}
+
+func newStatusStep(actor resource.Actor) func(resource.StatusInput) (*statusStep, error) {
+	return func(in resource.StatusInput) (*statusStep, error) {
+		g, err := newTarget(in.Ref, in.Revision)
+		if err != nil {
+			return nil, err
+		}
+		value, err := resource.ParseJSON(in.Status, resource.Pointer("/status/controllers", actor.Slot()))
+		err = cmp.Or(err, resource.CheckLimit("bytes in one status slot", value.Size, resource.MaxSlotBytes))
+		return &statusStep{target: g, slot: actor.Slot(), value: &value}, about(in.Ref, err)
+	}
+}
+
+func newClearStatusStep(actor resource.Actor) func(resource.ClearStatusInput) (*statusStep, error) {
+	return func(in resource.ClearStatusInput) (*statusStep, error) {
+		g, err := newTarget(in.Ref, nil)
+		var v resource.Violations
+		v.Text("/slot", in.Slot)
+		return &statusStep{target: g, slot: cmp.Or(in.Slot, actor.Slot())}, cmp.Or(err, v.Err())
+	}
+}
+
+func (s *statusStep) light() bool { return true }
+
+func (s *statusStep) plan(p *plan) { p.claim(s.ref, needChange) }
+
+func (s *statusStep) run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error) {
+	before, err := s.load(ctx, t, actor, needChange, rights.checkControl)
+	if err == nil && s.slot != actor.Slot() {
+		err = requireOperator(actor, "clear another's status slot")
+	}
+	if err != nil {
+		return resource.Result{}, err
+	}
+	current := status{Controllers: map[string]json.RawMessage{}}
+	if err := json.Unmarshal(before.Status, &current); err != nil {
+		return resource.Result{}, err
+	}
+	old, exists := current.Controllers[s.slot]
+	switch {
+	case s.value == nil && !exists, s.value != nil && exists && s.value.Equal(old):
+		return unchanged(before), nil
+	case s.value == nil:
+		delete(current.Controllers, s.slot)
+	default:
+		current.Controllers[s.slot] = s.value.Raw
+	}
+	if err := resource.CheckLimit("status slots on one resource", len(current.Controllers), resource.MaxSlots); err != nil {
+		return resource.Result{}, about(before.Path, err)
+	}
+	next := before.next()
+	next.Status = encode(current)
+	return t.save(resource.ChangeStatusUpdated, actor, before, next), nil
+}

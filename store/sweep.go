@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Sweep is a slow walk over all tombstones, oldest first. It is the safety net under the queue that
+// Collect works from, and finds the tombstones that are stuck. The zero value is at the start.
+type Sweep struct {
+	// Requeued counts the tombstones that could move.
+	Requeued int
+	// Stuck counts those that wait on a controller's finalizer, of which OldestStuck has waited longest.
+	Stuck       int
+	OldestStuck *resource.Resource
+	Done        bool
+
+	after string
+}
+
+// Sweep takes the walk one page further. It always moves on, so stuck tombstones starve no others.
+func (s *Store) Sweep(ctx context.Context, walk Sweep) (Sweep, error) {
+	page, err := s.PendingDeletion(ctx, collector, Query{First: hintsPerPass, After: walk.after, Fields: FieldFinalizers})
+	if err != nil || len(page.rows) == 0 {
+		walk.Done = err == nil
+		return walk, err
+	}
+	cascading := map[uuid.UUID]bool{}
+	for _, tombstone := range page.rows {
+		cascading[tombstone.UID] = true
+	}
+	var next Sweep
+	err = s.transact(ctx, txOptions{}, func(t *tx) error {
+		next = walk
+		holds, err := t.inspect(ctx, page.rows, cascading)
+		for _, tombstone := range page.rows {
+			h, held := holds[tombstone.UID], heldByControllers(tombstone)
+			switch {
+			case h.unreached, h.blocked != tombstone.HasFinalizer(resource.CascadeFinalizer), !h.blocked && !held:
+				t.hint(tombstone.UID, true)
+				next.Requeued++
+			case held:
+				if next.Stuck++; next.OldestStuck == nil {
+					next.OldestStuck = tombstone.public()
+				}
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return walk, err
+	}
+	next.after, next.Done = page.Cursor(len(page.rows)-1), !page.HasNext
+	return next, nil
+}
+
+// RefreshStatistics analyses the table if it has doubled since that was last done, so that filtered
+// lists are planned for the table as it is. Autovacuum does the same, but can be minutes late.
+func (s *Store) RefreshStatistics(ctx context.Context) error {
+	var doubled bool
+	err := s.pool.QueryRow(ctx, `
+		SELECT pg_relation_size(oid) / current_setting('block_size')::int > 2 * greatest(relpages, 16)
+		FROM pg_class WHERE oid = 'resource_store.resources'::regclass`).Scan(&doubled)
+	if err == nil && doubled {
+		_, err = s.pool.Exec(ctx, `ANALYZE (SKIP_LOCKED) resource_store.resources
+			(uid, parent_uid, deletion_timestamp, api_version, kind, plural, name, lineage, finalizers, labels, owner_references)`)
+	}
+	return s.translate(ctx, err)
+}

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// maxAttempts bounds the runs of one transaction. Each run draws new discriminators.
+const maxAttempts = 10
+
+// errNeedsGraphLock asks for another run that takes the graph lock first. Most updates repeat the
+// owners that they read, and do better without it.
+var errNeedsGraphLock = errors.New("the transaction adds an edge")
+
+// txOptions say how a transaction begins and ends.
+type txOptions struct {
+	dryRun    bool
+	graphLock bool
+	// patience, if set, is the longest wait for any one lock, as a PostgreSQL interval.
+	patience string
+}
+
+// tx is one run of a transaction. It sends nothing until an answer is needed.
+type tx struct {
+	pipeline
+	txOptions
+	store   *Store
+	conn    *pgxpool.Conn
+	catalog *Catalog
+	// wroteDefinition means that catalog may hold what others cannot see yet.
+	wroteDefinition bool
+	workingSet
+	staging
+	audit []auditEntry
+}
+
+// transact runs body in a transaction, and again if it loses a race.
+func (s *Store) transact(ctx context.Context, options txOptions, body func(*tx) error) error {
+	for attempt := 1; ; attempt++ {
+		err := s.attempt(ctx, options, body)
+		switch {
+		case errors.Is(err, errNeedsGraphLock):
+			options.graphLock = true
+		case attempt >= maxAttempts || !lostRace(err):
+			return s.translate(ctx, err)
+		case sqlState(err) != pgerrcode.UniqueViolation:
+			time.Sleep(rand.N(time.Duration(attempt) * 5 * time.Millisecond))
+		}
+	}
+}
+
+// lostRace reports whether running again can help. After a unique violation, the next run draws
+// another discriminator, or sees who took the name and says so.
+func lostRace(err error) bool {
+	state := sqlState(err)
+	return state == pgerrcode.SerializationFailure || state == pgerrcode.DeadlockDetected || state == pgerrcode.UniqueViolation
+}
+
+func (s *Store) attempt(ctx context.Context, options txOptions, body func(*tx) error) error {
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer release(ctx, conn)
+
+	t := &tx{pipeline: pipeline{db: conn}, txOptions: options, store: s, conn: conn, catalog: s.catalog.Load()}
+	t.forget()
+	t.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	t.queue(`SELECT `+fixedPlans+`, set_config('idle_in_transaction_session_timeout', '30s', true),
+		set_config('lock_timeout', coalesce(nullif($1, ''), current_setting('lock_timeout')), true)`, options.patience)
+	if err := body(t); err != nil {
+		return err
+	}
+	return t.finish(ctx)
+}
+
+func (t *tx) finish(ctx context.Context) error {
+	t.flush()
+	if t.dryRun {
+		t.queue(`ROLLBACK`)
+		return t.send(ctx)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	t.queue(`COMMIT`)
+	if err := t.send(ctx); err != nil {
+		if refused := sqlState(err) != "" && !disconnected(err); refused || pgconn.SafeToRetry(err) {
+			return err
+		}
+		return unknownOutcome(err)
+	}
+	t.store.logAudit(ctx, t.audit)
+	return nil
+}
+
+// release rolls back whatever is still open. If that fails, the pool drops the connection.
+func release(ctx context.Context, conn *pgxpool.Conn) {
+	if conn.Conn().PgConn().TxStatus() != 'I' {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)
+		defer cancel()
+		_, _ = conn.Exec(ctx, `ROLLBACK`)
+	}
+	conn.Release()
+}
+
+// query runs a statement that sees everything staged so far.
+func (t *tx) query(ctx context.Context, queue func()) error {
+	t.flush()
+	queue()
+	return t.send(ctx)
+}
+
+func (t *tx) rights(actor resource.Actor) rights { return t.catalog.rights(actor) }

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// WriteOption changes how a write is done.
+type WriteOption int
+
+// DryRun runs every check and keeps nothing.
+const DryRun WriteOption = iota + 1
+
+// step is one write, already checked as far as it can be without the database.
+type step interface {
+	plan(p *plan)
+	run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error)
+	// light reports whether the step only touches the rows that it claims, and takes no exclusive
+	// advisory lock. Such a step may share a transaction with other callers' steps.
+	light() bool
+}
+
+// write does one step, in a transaction of its own as far as anyone can tell.
+func write[Input any, S step](ctx context.Context, s *Store, actor resource.Actor, newStep func(Input) (S, error), input Input, options []WriteOption) (resource.Result, error) {
+	if err := actor.Validate(); err != nil {
+		return resource.Result{}, err
+	}
+	one, err := newStep(input)
+	if err != nil {
+		return resource.Result{}, err
+	}
+	dryRun := slices.Contains(options, DryRun)
+	if one.light() && !dryRun {
+		if answer := s.share(ctx, actor, one); !answer.goAlone {
+			return answer.result, answer.err
+		}
+	}
+	var result resource.Result
+	err = s.transact(ctx, txOptions{dryRun: dryRun}, func(t *tx) (err error) {
+		if err = t.prepare(ctx, one); err == nil {
+			result, err = one.run(ctx, t, actor)
+		}
+		return err
+	})
+	if err != nil {
+		return resource.Result{}, err
+	}
+	return result, nil
+}
+
+// prepare locks and loads what the steps will need. Plans depend on the catalog, so if the first
+// round trip shows that it has changed, a second one makes up the difference.
+func (t *tx) prepare(ctx context.Context, steps ...step) error {
+	for round := range 2 {
+		p := newPlan(t.catalog)
+		if t.graphLock {
+			p.lock(lockGraph, true)
+		}
+		for _, s := range steps {
+			s.plan(p)
+		}
+		if t.prune(p) && round > 0 {
+			break
+		}
+		if err := t.fetch(ctx, p); err != nil || t.catalog == p.catalog {
+			return err
+		}
+	}
+	return nil
+}
+
+// target is the resource that a step acts on, with the revision that the caller expects, if any.
+type target struct {
+	ref      resource.Ref
+	revision *int64
+}
+
+func newTarget(ref string, revision *int64) (target, error) {
+	parsed, err := resource.ParseRef(ref, "/ref")
+	return target{ref: parsed, revision: revision}, err
+}
+
+// load returns the target's row once it has passed allowed, and is at the expected revision.
+func (g target) load(ctx context.Context, t *tx, actor resource.Actor, n need, allowed func(rights, lineage) error) (*row, error) {
+	e, err := t.resolve(ctx, actor, g.ref, n, "/ref")
+	if err != nil {
+		return nil, err
+	}
+	if err := allowed(t.rights(actor), e.lineage); err != nil {
+		return nil, err
+	}
+	if g.revision != nil && *g.revision != e.Revision {
+		return nil, conflict(e.row, "%s is at revision %d, not %d: read it again and retry", e.Path, e.Revision, *g.revision)
+	}
+	return e.row, nil
+}
+
+func conflict(current *row, format string, args ...any) error {
+	err := resource.Errorf(resource.Conflict, format, args...)
+	err.CurrentRevision = current.Revision
+	return err
+}
