@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Held is a write that has been sent and holds its locks, in a transaction that is still open.
+type Held struct {
+	resource.Result
+	t            testing.TB
+	verdict, end chan error
+}
+
+var errAbandoned = errors.New("the test rolled the write back")
+
+// Hold runs the write that an input of package resource describes, and stops short of the commit.
+// The end of the test rolls it back.
+func (s *Store) Hold(t testing.TB, actor resource.Actor, input any) *Held {
+	t.Helper()
+	one, err := stepFor(actor, input)
+	require.NoError(t, err)
+	ctx, h, open := t.Context(), &Held{t: t, verdict: make(chan error), end: make(chan error, 1)}, make(chan struct{}, 1)
+	go func() {
+		h.end <- s.transact(ctx, txOptions{}, func(tx *tx) (err error) {
+			if err = tx.prepare(ctx, one); err != nil {
+				return err
+			}
+			if h.Result, err = one.run(ctx, tx, actor); err != nil {
+				return err
+			}
+			if err = tx.query(ctx, func() {}); err != nil {
+				return err
+			}
+			open <- struct{}{}
+			select {
+			case err = <-h.verdict:
+				return err
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		})
+	}()
+	select {
+	case <-open:
+	case err := <-h.end:
+		t.Fatalf("the write to hold was refused: %v", err)
+	}
+	return h
+}
+
+// Commit ends the transaction and keeps the write.
+func (h *Held) Commit() {
+	h.t.Helper()
+	h.verdict <- nil
+	require.NoError(h.t, <-h.end)
+}
+
+// Rollback ends the transaction and keeps nothing.
+func (h *Held) Rollback() {
+	h.t.Helper()
+	h.verdict <- errAbandoned
+	require.ErrorIs(h.t, <-h.end, errAbandoned)
+}
+
+func stepFor(actor resource.Actor, input any) (step, error) {
+	switch in := input.(type) {
+	case resource.CreateInput:
+		return newCreateStep(in)
+	case resource.UpdateInput:
+		return newUpdateStep(in)
+	case resource.DeleteInput:
+		return newDeleteStep(in)
+	case resource.StatusInput:
+		return newStatusStep(actor)(in)
+	case resource.FinalizersInput:
+		return newFinalizersStep(in)
+	default:
+		return nil, fmt.Errorf("%T is not a write", input)
+	}
+}
+
+// Ground makes light writes queue up, as they do while every flight is under way. waiting counts
+// them, and takeOff runs them together.
+func (s *Store) Ground() (waiting func() int, takeOff func()) {
+	c := &s.combiner
+	for grounded := 0; grounded < maxFlights; {
+		c.mu.Lock()
+		if c.flights == 0 {
+			c.flights, grounded = maxFlights, maxFlights
+		}
+		c.mu.Unlock()
+	}
+	waiting = func() int {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return len(c.waiting)
+	}
+	return waiting, func() {
+		for range maxFlights {
+			s.fly()
+		}
+	}
+}
