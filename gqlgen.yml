@@ -32,20 +32,26 @@ models:
   JSON:
     model: [github.com/arbor-store/arbor/graph/model.JSON, github.com/arbor-store/arbor/graph/model.Strings]
 
+  Cascade: {model: github.com/arbor-store/arbor/resource.Cascade}
+  ChangeType: {model: github.com/arbor-store/arbor/resource.ChangeType}
   ClearStatusInput: {model: github.com/arbor-store/arbor/resource.ClearStatusInput}
   CreateInput: {model: github.com/arbor-store/arbor/resource.CreateInput}
   DeleteInput: {model: github.com/arbor-store/arbor/resource.DeleteInput}
   FinalizersInput: {model: github.com/arbor-store/arbor/resource.FinalizersInput}
+  HistoryFilter: {model: github.com/arbor-store/arbor/resource.HistoryFilter}
   Identity: {model: github.com/arbor-store/arbor/resource.Actor}
   Outcome: {model: github.com/arbor-store/arbor/resource.Outcome}
   OwnerReference: {model: github.com/arbor-store/arbor/resource.OwnerReference}
   OwnerReferenceInput: {model: github.com/arbor-store/arbor/resource.OwnerReferenceInput}
   Relationship: {model: github.com/arbor-store/arbor/resource.Relationship}
   ResourceFilter: {model: github.com/arbor-store/arbor/resource.Filter}
+  ResourceIdentity: {model: github.com/arbor-store/arbor/resource.Identity}
   ResourceOrder: {model: github.com/arbor-store/arbor/resource.Order}
   Role: {model: github.com/arbor-store/arbor/resource.Role}
   StatusInput: {model: github.com/arbor-store/arbor/resource.StatusInput}
   UpdateInput: {model: github.com/arbor-store/arbor/resource.UpdateInput}
+  WatchEventType: {model: github.com/arbor-store/arbor/resource.EventType}
+  WatchFilter: {model: github.com/arbor-store/arbor/resource.WatchFilter}
 
   Kind:
     fields:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/go-json-experiment/json/jsontext"
@@ -61,11 +62,29 @@ func (h *Handler) prepare(req request) (*operation, error) {
 	case definition == nil:
 		return nil, invalidRequest(nil, "the query has no operation called %.80q", req.OperationName)
 	}
+	if definition.Operation == ast.Subscription && isConditional(definition.SelectionSet) {
+		return nil, invalidRequest(definition.Position, "the root field of a subscription cannot be skipped or included")
+	}
 	variables, err := coerceVariables(h.schema, doc, definition, req.Variables)
 	return &operation{doc: doc, definition: definition, variables: variables}, err
 }
 
-// execute runs a query or a mutation.
+func isConditional(set ast.SelectionSet) bool {
+	return slices.ContainsFunc(set, func(s ast.Selection) bool {
+		switch s := s.(type) {
+		case *ast.InlineFragment:
+			return len(s.Directives) > 0 || isConditional(s.SelectionSet)
+		case *ast.FragmentSpread:
+			return len(s.Directives) > 0 || isConditional(s.Definition.SelectionSet)
+		default:
+			return len(s.(*ast.Field).Directives) > 0
+		}
+	})
+}
+
+func isWatchCursor(field *ast.Field) bool { return field.Name == "watchCursor" }
+
+// execute runs a query, a mutation, or a subscription for one event.
 func (h *Handler) execute(ctx context.Context, c *call, op *operation) response {
 	ctx, stop := context.WithTimeoutCause(ctx, operationTimeout, errTimeout)
 	defer stop()
@@ -80,7 +99,17 @@ func (h *Handler) execute(ctx context.Context, c *call, op *operation) response 
 		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
 	})
 	ctx = graphql.WithResponseContext(ctx, c.present, recovered)
-	data := h.executable.Exec(ctx)(ctx).Data
+	if op.definition.Operation == ast.Query && slices.ContainsFunc(flatten(op.definition.SelectionSet), isWatchCursor) {
+		cursor, err := c.store.WatchCursor(ctx)
+		c.watchCursor = func() (string, error) { return cursor, err }
+	}
+	var data json.RawMessage
+	if next := h.executable.Exec(ctx); len(graphql.GetErrors(ctx)) == 0 {
+		data = orZero(next(ctx)).Data
+	}
+	if data == nil {
+		graphql.AddError(ctx, ctx.Err())
+	}
 	errs := graphql.GetErrors(ctx)
 	errs = errs[:min(len(errs), maxErrors)]
 

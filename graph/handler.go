@@ -1,9 +1,13 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"maps"
+	"sync"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -14,7 +18,13 @@ import (
 	"github.com/arbor-store/arbor/store"
 )
 
-const cachedDocuments = 256
+const (
+	cachedDocuments = 256
+
+	defaultWriteTimeout = 20 * time.Second
+	keepAliveInterval   = 12 * time.Second
+	streamChunkBytes    = 32 << 10
+)
 
 // Authenticator says who holds a bearer token.
 type Authenticator interface {
@@ -27,6 +37,8 @@ type Config struct {
 	Store         *store.Store
 	Authenticator Authenticator
 	Logger        *slog.Logger
+	// WriteTimeout is how long a watcher may take nothing before it is disconnected. The default is 20 s.
+	WriteTimeout time.Duration
 }
 
 // Handler is the http.Handler of the GraphQL endpoint.
@@ -35,6 +47,12 @@ type Handler struct {
 	schema     *ast.Schema
 	executable graphql.ExecutableSchema
 	documents  *lru.Cache[string, *document]
+	rendered   *lru.Cache[renderKey, json.RawMessage]
+	// draining ends when the server begins to shut down.
+	draining context.Context
+	drain    context.CancelFunc
+	// sockets is held for reading by each WebSocket, which http.Server does not keep track of.
+	sockets sync.RWMutex
 	// plainLists turns on the fast path of plain.go.
 	plainLists bool
 }
@@ -47,7 +65,11 @@ func NewHandler(config Config) *Handler {
 	delete(schema.Directives, "defer")
 
 	documents, _ := lru.New[string, *document](cachedDocuments)
+	rendered, _ := lru.New[renderKey, json.RawMessage](cachedEvents)
+	config.WriteTimeout = cmp.Or(config.WriteTimeout, defaultWriteTimeout)
+	draining, drain := context.WithCancel(context.Background())
 	return &Handler{
+		rendered: rendered, draining: draining, drain: drain,
 		config:     config,
 		schema:     &schema,
 		executable: generated.NewExecutableSchema(generated.Config{Schema: &schema, Resolvers: resolvers{}}),
@@ -56,12 +78,26 @@ func NewHandler(config Config) *Handler {
 	}
 }
 
+// Drain ends every watch with an error that tells its client to resume, lets the other operations on
+// WebSockets finish, and returns once those have closed. Call it beside http.Server.Shutdown.
+func (h *Handler) Drain() {
+	h.drain()
+	h.sockets.Lock()
+	defer h.sockets.Unlock()
+}
+
 // call is one caller's request, as resolvers find it in their context.
 type call struct {
 	id    string
 	store *store.Store
 	actor resource.Actor
 	log   *slog.Logger
+
+	// watchCursor returns the same cursor however often it is called.
+	watchCursor func() (string, error)
+	// A subscription's resolver shows event if there is one, and otherwise fills in watch.
+	event *resource.Event
+	watch *resource.Watch
 }
 
 type callKey struct{}

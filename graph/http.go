@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ import (
 const (
 	mediaJSON     = "application/json"
 	mediaResponse = "application/graphql-response+json"
+	mediaStream   = "text/event-stream"
 
 	// transferTimeout is how long a client may take to send its request, and to take each part of the answer.
 	transferTimeout = 30 * time.Second
@@ -38,12 +40,15 @@ type exchange struct {
 
 // ServeHTTP follows the GraphQL-over-HTTP specification.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		h.serveWebSocket(w, r)
+		return
+	}
 	x := &exchange{call: h.newCall(), w: w, r: r, media: negotiate(r)}
 	w.Header().Set("X-Request-Id", x.id)
 	w.Header().Set("Cache-Control", "no-store")
 
-	var err error
-	if x.actor, err = h.authenticate(r.Context(), r.Header.Get("Authorization")); err != nil {
+	if err := h.authenticate(r.Context(), x.call, r.Header.Get("Authorization")); err != nil {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="arbor"`)
 		x.refuse(resource.CodeOf(err).Status(), err)
 		return
@@ -55,6 +60,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	op, err := h.prepare(req)
 	switch {
+	case err == nil && op.definition.Operation == ast.Mutation && r.Method == http.MethodGet:
+		w.Header().Set("Allow", "POST")
+		x.refuse(http.StatusMethodNotAllowed, resource.Errorf(resource.Invalid, "a mutation must be sent with POST"))
+	case x.media == mediaStream, err == nil && op.definition.Operation == ast.Subscription && acceptsStream(r):
+		h.serveSSE(x, op, err)
 	case err != nil && x.media == mediaJSON:
 		// Clients that know only this media type take any other status for a failure of the network.
 		x.refuse(http.StatusOK, err)
@@ -62,9 +72,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.refuse(http.StatusRequestEntityTooLarge, err)
 	case err != nil:
 		x.refuse(http.StatusBadRequest, err)
-	case op.definition.Operation == ast.Mutation && r.Method == http.MethodGet:
-		w.Header().Set("Allow", "POST")
-		x.refuse(http.StatusMethodNotAllowed, resource.Errorf(resource.Invalid, "a mutation must be sent with POST"))
+	case op.definition.Operation == ast.Subscription:
+		x.refuse(http.StatusNotAcceptable, resource.Errorf(resource.Invalid, "a subscription needs a WebSocket, or the header Accept: %s", mediaStream))
 	default:
 		x.answer(http.StatusOK, h.execute(r.Context(), x.call, op))
 	}
@@ -74,12 +83,14 @@ func (h *Handler) newCall() *call {
 	return &call{id: fmt.Sprintf("%016x", rand.Uint64()), store: h.config.Store, log: h.config.Logger}
 }
 
-func (h *Handler) authenticate(ctx context.Context, authorization string) (resource.Actor, error) {
+// authenticate sets c's actor.
+func (h *Handler) authenticate(ctx context.Context, c *call, authorization string) (err error) {
 	scheme, token, _ := strings.Cut(authorization, " ")
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return resource.Actor{}, resource.Errorf(resource.Unauthenticated, "the request has no token: send the header Authorization: Bearer <token>")
+		return resource.Errorf(resource.Unauthenticated, "the request has no token: send the header Authorization: Bearer <token>")
 	}
-	return h.config.Authenticator.Authenticate(ctx, token)
+	c.actor, err = h.config.Authenticator.Authenticate(ctx, token)
+	return err
 }
 
 // negotiate returns the media type to answer in, or "" if the client accepts none.
@@ -98,14 +109,21 @@ func negotiate(r *http.Request) string {
 			best, bestQ = media, clause.Q
 		}
 	}
+	if best == "" && acceptsStream(r) {
+		return mediaStream
+	}
 	return best
+}
+
+func acceptsStream(r *http.Request) bool {
+	return slices.ContainsFunc(r.Header.Values("Accept"), func(accept string) bool { return strings.Contains(accept, mediaStream) })
 }
 
 // read returns the request, or an error with the HTTP status that goes with it.
 func (x *exchange) read() (request, int, error) {
 	switch {
 	case x.media == "":
-		return request{}, http.StatusNotAcceptable, resource.Errorf(resource.Invalid, "Accept must allow %s or %s", mediaResponse, mediaJSON)
+		return request{}, http.StatusNotAcceptable, resource.Errorf(resource.Invalid, "Accept must allow %s, %s or %s", mediaResponse, mediaJSON, mediaStream)
 	case x.r.Method == http.MethodGet:
 		req, err := x.readURL()
 		return req, http.StatusBadRequest, err

@@ -23,4 +23,7 @@ const (
 	maxErrors = 100
 
 	operationTimeout = 30 * time.Second
+
+	// maxSubscriptions counts the operations that run on one WebSocket.
+	maxSubscriptions = 100
 )

@@ -14,10 +14,12 @@ import (
 // resolvers is the root of all resolvers. They find the store and the actor in their context.
 type resolvers struct{}
 
-func (resolvers) Query() generated.QueryResolver             { return queryResolver{} }
-func (resolvers) Mutation() generated.MutationResolver       { return mutationResolver{} }
-func (resolvers) WriteResult() generated.WriteResultResolver { return writeResultResolver{} }
-func (resolvers) Resource() generated.ResourceResolver       { return resourceResolver{} }
+func (resolvers) Query() generated.QueryResolver               { return queryResolver{} }
+func (resolvers) Mutation() generated.MutationResolver         { return mutationResolver{} }
+func (resolvers) Subscription() generated.SubscriptionResolver { return subscriptionResolver{} }
+func (resolvers) WatchEvent() generated.WatchEventResolver     { return watchEventResolver{} }
+func (resolvers) WriteResult() generated.WriteResultResolver   { return writeResultResolver{} }
+func (resolvers) Resource() generated.ResourceResolver         { return resourceResolver{} }
 func (resolvers) ResourceConnection() generated.ResourceConnectionResolver {
 	return resourceConnectionResolver{}
 }

@@ -113,8 +113,8 @@ CREATE TABLE resource_store.pending_changes (
     xid                xid8 NOT NULL DEFAULT pg_current_xact_id(),
     type               text NOT NULL,
     actor              text NOT NULL,
-    -- Set if the change touched the labels.
-    previous_labels    jsonb,
+    -- What watches need to know of the state before, if the change touched it.
+    previous           jsonb,
     uid                uuid NOT NULL,
     parent_uid         uuid,
     revision           bigint NOT NULL,
@@ -138,3 +138,25 @@ CREATE TABLE resource_store.pending_changes (
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = off);
 
 CREATE INDEX pending_changes_xid_idx ON resource_store.pending_changes (xid);
+
+-- Committed records move here and get their positions, which have no gaps.
+CREATE TABLE resource_store.changes (
+    position    bigint CONSTRAINT changes_pkey PRIMARY KEY,
+    -- Random, to tell this record from the one at the same position in another database, or after a restore.
+    token       bigint NOT NULL,
+    -- The size of every record that there has ever been, up to and including this one.
+    total_bytes bigint NOT NULL,
+    logged_at   timestamptz NOT NULL,
+    LIKE resource_store.pending_changes
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
+
+ALTER TABLE resource_store.changes DROP COLUMN id, DROP COLUMN xid;
+
+-- As on resources, the predicates hide these indexes from lookups by position.
+CREATE INDEX changes_uid_idx ON resource_store.changes (uid, position) WHERE revision > 0;
+CREATE INDEX changes_plural_idx ON resource_store.changes (plural, position) WHERE plural <> '';
+CREATE INDEX changes_lineage_idx ON resource_store.changes (lineage, position) WHERE lineage <> '';
+
+-- One row: the last record that was pruned. Its first token identifies the database.
+CREATE TABLE resource_store.change_floor (position bigint NOT NULL, token bigint NOT NULL, total_bytes bigint NOT NULL);
+INSERT INTO resource_store.change_floor VALUES (0, uuid_hash_extended(gen_random_uuid(), 0), 0);

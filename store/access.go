@@ -88,3 +88,12 @@ func (c *Catalog) CanWrite(actor resource.Actor, r *resource.Resource) bool {
 	l, err := c.lineage(path, "")
 	return err == nil && c.rights(actor).checkWrite("update", l) == nil
 }
+
+// readable returns the condition that reads is true of the lineage that an expression gives.
+func (a rights) readable(st *statement, lineage string) string {
+	if a.operator() {
+		return `true`
+	}
+	controlled := a.catalog.where(func(k *kind) bool { return a.controls(k.Plural) })
+	return `split_part(` + lineage + `, ',', -3) = ANY(` + st.arg(column(controlled, func(k *resource.Kind) string { return k.Plural })) + `::text[])`
+}

@@ -38,4 +38,15 @@
 //
 // The queue holds hints and no edges, so the rows stay the only truth. A transaction queues a row that
 // it tombstones or takes a finalizer from, and the parent and owners that stop waiting for a row.
+//
+// # The change log
+//
+// A write inserts its records into pending_changes, and takes no lock for that, so commits never wait
+// for each other. Records get their positions only after they have committed: whoever holds the
+// numbering lock moves those that it can see into changes, in the order of their insertion. A late
+// commit therefore gets a late position, and no reader can pass it by. Two changes to one row are
+// inserted in turn, under the row's lock, so they keep their order.
+//
+// Any process may number, and one does whenever it reads the log. While a process has watchers, its
+// feed reads each record once and keeps the latest in memory. A watcher that falls behind reads the table.
 package store

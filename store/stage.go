@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -204,30 +203,23 @@ func (c *change) newSpec() []byte {
 	return c.after.Spec
 }
 
-func (c *change) previousLabels() json.RawMessage {
-	if c.kind != resource.ChangeUpdated || maps.Equal(c.before.Labels, c.after.Labels) {
-		return nil
-	}
-	return encode(c.before.Labels)
-}
-
 func (t *tx) queueRecords(changes []*change) {
 	t.queue(`
-		INSERT INTO resource_store.pending_changes (type, actor, previous_labels,
+		INSERT INTO resource_store.pending_changes (type, actor, previous,
 			uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers,
 			parent_uid, generation, created_at, api_version, kind, plural, discriminator, lineage, ancestor_uids,
 			owner_references, labels, metadata, spec, status)
-		SELECT c.type, c.actor, c.previous_labels,
+		SELECT c.type, c.actor, c.previous,
 			c.uid, c.revision, c.updated_at, c.deletion_timestamp, c.deletion_cause, string_to_array(c.finalizers, ' '),
 			r.parent_uid, r.generation, r.created_at, r.api_version, r.kind, r.plural, r.discriminator, r.lineage, r.ancestor_uids,
 			r.owner_references, r.labels, r.metadata, r.spec, r.status
 		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::jsonb[], $6::text[], $7::text[], $8::text[], $9::jsonb[])
-			WITH ORDINALITY c (uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers, type, actor, previous_labels, i),
+			WITH ORDINALITY c (uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers, type, actor, previous, i),
 		LATERAL (SELECT * FROM resource_store.resources WHERE uid = c.uid OFFSET 0) r
 		ORDER BY c.i`,
 		append(lifecycleColumns(changes),
 			column(changes, func(c *change) string { return string(c.kind) }),
 			column(changes, func(c *change) string { return c.actor }),
-			column(changes, func(c *change) []byte { return c.previousLabels() }),
+			column(changes, (*change).previous),
 		)...)
 }

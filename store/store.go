@@ -45,6 +45,8 @@ type Store struct {
 	guards   []OrganizationGuard
 	catalog  atomic.Pointer[Catalog]
 	combiner combiner
+	numberer numberer
+	feed     feed
 }
 
 // Open connects to a database that migrations.Apply has prepared.
@@ -60,6 +62,7 @@ func Open(ctx context.Context, databaseURL string, options Options) (*Store, err
 	}
 	s := &Store{pool: pool, log: cmp.Or(options.Logger, slog.Default()), guards: options.OrganizationGuards}
 	s.catalog.Store(newCatalog())
+	s.numberer.turn, s.feed.wakeUp = make(chan struct{}, 1), make(chan struct{}, 1)
 	if err := s.Ready(ctx); err != nil {
 		pool.Close()
 		return nil, err

@@ -24,6 +24,8 @@ var errNeedsGraphLock = errors.New("the transaction adds an edge")
 type txOptions struct {
 	dryRun    bool
 	graphLock bool
+	// unrecorded marks upkeep of the change log, which gives the feed nothing to wake for.
+	unrecorded bool
 	// patience, if set, is the longest wait for any one lock, as a PostgreSQL interval.
 	patience string
 }
@@ -97,6 +99,9 @@ func (t *tx) finish(ctx context.Context) error {
 			return err
 		}
 		return unknownOutcome(err)
+	}
+	if !t.unrecorded {
+		t.store.feed.wake()
 	}
 	t.store.logAudit(ctx, t.audit)
 	return nil

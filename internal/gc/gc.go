@@ -17,6 +17,7 @@ const (
 	renewInterval = 5 * time.Second
 	standbyPoll   = time.Second
 	idlePoll      = 50 * time.Millisecond
+	pruneInterval = time.Second
 	sweepInterval = 5 * time.Minute
 	// passTimeout ends a pass that hangs, say on a connection that was cut without a word.
 	passTimeout = time.Minute
@@ -25,21 +26,30 @@ const (
 	maxBackoff   = time.Minute
 )
 
-// Collector collects tombstones while it is the leader.
+// DefaultRetention keeps 7 days of history, or 10 GiB if that is less.
+var DefaultRetention = store.Retention{Age: 7 * 24 * time.Hour, Bytes: 10 << 30}
+
+// Collector collects tombstones, and prunes history, while it is the leader.
 type Collector struct {
 	store *store.Store
 	log   *slog.Logger
 	lease store.Lease
+	// Retention says how much history to keep. Change it only before Run.
+	Retention store.Retention
 
-	leading            bool
-	renewAt, nextSweep time.Time
-	sweep              store.Sweep
+	leading                       bool
+	renewAt, nextPrune, nextSweep time.Time
+	sweep                         store.Sweep
 }
 
 // New returns a Collector with an identity of its own.
 func New(s *store.Store, log *slog.Logger) *Collector {
 	host, _ := os.Hostname()
-	return &Collector{store: s, log: log, lease: store.Lease{Name: "collector", Holder: host + "/" + rand.Text()[:8], Duration: leaseDuration}}
+	return &Collector{
+		store: s, log: log,
+		lease:     store.Lease{Name: "collector", Holder: host + "/" + rand.Text()[:8], Duration: leaseDuration},
+		Retention: DefaultRetention,
+	}
 }
 
 // Run collects until ctx ends, and then gives up the lease. It outlasts any failure.
@@ -78,10 +88,29 @@ func (c *Collector) pass(ctx context.Context) (time.Duration, error) {
 		return standbyPoll, err
 	}
 	progress, err := c.store.Collect(ctx)
-	if err != nil || !progress.Idle() {
+	if err != nil {
+		return 0, err
+	}
+	more, err := c.pruneOn(ctx, !progress.Idle())
+	if err != nil || more || !progress.Idle() {
 		return 0, err
 	}
 	return idlePoll, c.sweepOn(ctx)
+}
+
+// pruneOn takes one batch of pruning, if one is due. Deletions go first, but not for ever.
+func (c *Collector) pruneOn(ctx context.Context, collecting bool) (more bool, err error) {
+	due := c.nextPrune
+	if collecting {
+		due = due.Add(pruneInterval)
+	}
+	if time.Now().Before(due) {
+		return false, nil
+	}
+	if more, err = c.store.Prune(ctx, c.Retention); !more {
+		c.nextPrune = time.Now().Add(pruneInterval)
+	}
+	return more, err
 }
 
 func (c *Collector) campaign(ctx context.Context) error {

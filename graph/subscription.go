@@ -1,0 +1,155 @@
+package graph
+
+import (
+	"context"
+	"slices"
+	"unique"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+)
+
+// A subscription runs its operation once to learn the arguments, and then afresh for each event. So
+// each event has its own limits, and its relations show the present.
+
+var errShuttingDown = resource.Errorf(resource.Unavailable, "the server is shutting down: subscribe again with the last cursor")
+
+type subscriptionResolver struct{}
+
+func (subscriptionResolver) Watch(ctx context.Context, filter *resource.WatchFilter, after *string, initial bool) (<-chan *model.WatchEvent, error) {
+	c, events := callOf(ctx), make(chan *model.WatchEvent, 1)
+	defer close(events)
+	if c.event == nil {
+		*c.watch = resource.Watch{Filter: orZero(filter), After: orZero(after), Initial: initial}
+		if after != nil && *after == "" {
+			// Starting from now would lose changes without a word.
+			return nil, resource.Invalidf("/after", "is empty: pass a cursor, or null")
+		}
+		return events, nil
+	}
+	event := &model.WatchEvent{Type: c.event.Type, Change: model.NewChange(c.event.Change), Subject: c.event.Resource}
+	if c.event.Cursor != "" {
+		event.Cursor = &c.event.Cursor
+	}
+	events <- event
+	return events, nil
+}
+
+type watchEventResolver struct{}
+
+func (watchEventResolver) Resource(_ context.Context, e *model.WatchEvent) (*model.Resource, error) {
+	return alone(newResource(e.Subject)), nil
+}
+
+// sink takes a stream's responses. more means that the next is ready, so this one may wait for it.
+type sink func(r response, more bool) error
+
+// stream sends the responses of any operation. It returns the error that ended a subscription, which
+// is nil if the client has gone.
+func (h *Handler) stream(ctx context.Context, c *call, op *operation, send sink) error {
+	if op.definition.Operation != ast.Subscription {
+		_ = send(h.execute(ctx, c, op), false)
+		return nil
+	}
+	asking := *c
+	asking.watch = new(resource.Watch)
+	if r := h.execute(ctx, &asking, op); len(r.errors) > 0 {
+		return r.errors
+	}
+	watchCtx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	defer context.AfterFunc(h.draining, func() { end(errShuttingDown) })()
+
+	shape, shareable := shapeOf(op)
+	for event, err := range c.store.Watch(watchCtx, c.actor, *asking.watch) {
+		if err != nil {
+			if resource.CodeOf(context.Cause(ctx)) == resource.Internal && ctx.Err() != nil {
+				return nil
+			}
+			return err
+		}
+		var r response
+		if shareable && event.Change != nil {
+			r = h.renderOnce(ctx, c, op, shape, event)
+		} else {
+			r = h.render(ctx, c, op, event)
+		}
+		// An event whose relations could not be read must not be passed by: it comes again on resuming.
+		if i := slices.IndexFunc(r.errors, isTransient); i >= 0 {
+			return r.errors[i : i+1]
+		}
+		if send(r, event.More) != nil {
+			return nil
+		}
+	}
+	return nil
+}
+
+func (h *Handler) render(ctx context.Context, c *call, op *operation, event resource.Event) response {
+	showing := *c
+	showing.event = &event
+	return h.execute(ctx, &showing, op)
+}
+
+const (
+	cachedEvents        = 2048
+	maxCachedEventBytes = 16 << 10
+)
+
+// renderKey holds all that the rendering of an event depends on, for an operation that shapeOf accepts.
+type renderKey struct {
+	shape                   unique.Handle[string]
+	cursor                  string
+	kind                    resource.EventType
+	knowsOwner, knowsOrigin bool
+}
+
+// renderOnce is render for watchers that ask for the same fields: the first does the work for all.
+func (h *Handler) renderOnce(ctx context.Context, c *call, op *operation, shape unique.Handle[string], event resource.Event) response {
+	key := renderKey{shape: shape, cursor: event.Cursor, kind: event.Type}
+	if cascade := event.Change.Cascade; cascade != nil {
+		key.knowsOwner, key.knowsOrigin = cascade.Owner != nil, cascade.Origin != nil
+	}
+	if data, ok := h.rendered.Peek(key); ok {
+		return response{data: data}
+	}
+	r := h.render(ctx, c, op, event)
+	if len(r.errors) == 0 && len(r.data) <= maxCachedEventBytes {
+		h.rendered.Add(key, r.data)
+	}
+	return r
+}
+
+// shapeOf names what a subscription selects. It reports false unless that depends on the event alone,
+// and not on variables, the caller or the present.
+func shapeOf(op *operation) (unique.Handle[string], bool) {
+	var shape []byte
+	var write func(set ast.SelectionSet, root bool) bool
+	write = func(set ast.SelectionSet, root bool) bool {
+		for _, s := range set {
+			ok := false
+			switch s := s.(type) {
+			case *ast.Field:
+				shape = append(shape, s.Alias+":"+s.Name+"{"...)
+				fromEvent := s.ObjectDefinition.Name != "Resource" || plainFields[s.Name] != nil || s.Name == "manifest" || s.Name == "ownerReferences"
+				ok = fromEvent && len(s.Directives) == 0 && (root || len(s.Arguments) == 0) && write(s.SelectionSet, false)
+				shape = append(shape, '}')
+			case *ast.InlineFragment:
+				ok = len(s.Directives) == 0 && write(s.SelectionSet, root)
+			case *ast.FragmentSpread:
+				ok = len(s.Directives) == 0 && write(s.Definition.SelectionSet, root)
+			}
+			if !ok {
+				return false
+			}
+		}
+		return true
+	}
+	ok := write(op.definition.SelectionSet, true)
+	return unique.Make(string(shape)), ok
+}
+
+func isTransient(err *gqlerror.Error) bool { return err.Extensions["code"] == resource.Unavailable }

@@ -1,0 +1,262 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+const (
+	subprotocol = "graphql-transport-ws"
+	initTimeout = 10 * time.Second
+	// maxInitBytes bounds a message from someone who has shown no token yet.
+	maxInitBytes = 64 << 10
+)
+
+// The protocol's reasons to close a connection.
+const (
+	closeBadRequest     websocket.StatusCode = 4400
+	closeUnauthorized   websocket.StatusCode = 4401
+	closeForbidden      websocket.StatusCode = 4403
+	closeBadSubprotocol websocket.StatusCode = 4406
+	closeInitTimeout    websocket.StatusCode = 4408
+	closeDuplicateID    websocket.StatusCode = 4409
+	closeRepeatedInit   websocket.StatusCode = 4429
+)
+
+type socketMessage struct {
+	Type    string         `json:"type"`
+	ID      string         `json:"id"`
+	Payload jsontext.Value `json:"payload"`
+}
+
+// socket is one connection that speaks graphql-transport-ws.
+type socket struct {
+	h    *Handler
+	conn *websocket.Conn
+	// call is nil until the connection has been acknowledged. Only the reading goroutine touches it.
+	call      *call
+	initTimer *time.Timer
+
+	writing sync.Mutex
+	running sync.WaitGroup
+
+	mu         sync.Mutex
+	operations map[string]*socketOperation
+	closing    bool
+}
+
+type socketOperation struct{ cancel context.CancelFunc }
+
+func (h *Handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
+	h.sockets.RLock()
+	defer h.sockets.RUnlock()
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}})
+	if err != nil {
+		return // Accept has answered.
+	}
+	defer conn.CloseNow() //nolint:errcheck // There is nobody left to tell.
+	s := &socket{h: h, conn: conn, operations: map[string]*socketOperation{}}
+	if conn.Subprotocol() != subprotocol {
+		s.close(closeBadSubprotocol, "Subprotocol not acceptable: use "+subprotocol)
+		return
+	}
+	conn.SetReadLimit(maxInitBytes)
+	s.initTimer = time.AfterFunc(initTimeout, func() { s.close(closeInitTimeout, "Connection initialisation timeout") })
+	defer s.initTimer.Stop()
+	defer context.AfterFunc(h.draining, s.drain)()
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer s.running.Wait()
+	defer cancel()
+	for {
+		_, data, err := conn.Read(ctx)
+		if err != nil {
+			return
+		}
+		if code, reason := s.handle(ctx, data); code != 0 {
+			cancel()
+			s.close(code, reason)
+			return
+		}
+	}
+}
+
+// handle acts on one message, and returns a code if the connection must close.
+func (s *socket) handle(ctx context.Context, data []byte) (websocket.StatusCode, string) {
+	var m socketMessage
+	if err := jsonv2.Unmarshal(data, &m); err != nil {
+		return closeBadRequest, closeReason(malformed("the message", err))
+	}
+	switch {
+	case m.Type == "ping":
+		_ = s.send("pong", "")
+	case m.Type == "pong":
+	case m.Type == "connection_init" && s.call != nil:
+		return closeRepeatedInit, "Too many initialisation requests"
+	case m.Type == "connection_init":
+		return s.initialise(ctx, m.Payload)
+	case m.Type != "subscribe" && m.Type != "complete" || m.ID == "":
+		return closeBadRequest, "Invalid message received"
+	case s.call == nil:
+		return closeUnauthorized, "Unauthorized"
+	case m.Type == "subscribe":
+		return s.subscribe(ctx, m)
+	default:
+		s.finish(m.ID, nil)
+	}
+	return 0, ""
+}
+
+func (s *socket) initialise(ctx context.Context, payload jsontext.Value) (websocket.StatusCode, string) {
+	var params struct {
+		Authorization string `json:"authorization,case:ignore"`
+	}
+	// A payload of any other shape has no token, which authenticate will say.
+	_ = jsonv2.Unmarshal(payload, &params)
+	c := s.h.newCall()
+	if err := s.h.authenticate(ctx, c, params.Authorization); err != nil {
+		return closeForbidden, closeReason(err)
+	}
+	s.call = c
+	s.initTimer.Stop()
+	s.conn.SetReadLimit(maxBodyBytes)
+	_ = s.send("connection_ack", "")
+	go s.keepAlive(ctx)
+	return 0, ""
+}
+
+func (s *socket) keepAlive(ctx context.Context) {
+	for ticks := time.Tick(keepAliveInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			_ = s.send("ping", "")
+		}
+	}
+}
+
+func (s *socket) subscribe(ctx context.Context, m socketMessage) (websocket.StatusCode, string) {
+	req, err := parseRequest(m.Payload)
+	if err != nil {
+		return closeBadRequest, closeReason(err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	running := &socketOperation{cancel}
+	taken, err := s.register(m.ID, running)
+	if taken || err != nil {
+		cancel()
+	}
+	switch {
+	case taken:
+		return closeDuplicateID, fmt.Sprintf("Subscriber for %s already exists", m.ID)
+	case err != nil:
+		s.sendError(ctx, s.call, m.ID, err)
+	default:
+		go s.run(ctx, *s.call, m.ID, running, req)
+	}
+	return 0, ""
+}
+
+func (s *socket) register(id string, op *socketOperation) (taken bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.operations[id] != nil:
+		return true, nil
+	case s.closing:
+		return false, errShuttingDown
+	case len(s.operations) >= maxSubscriptions:
+		return false, resource.CheckLimit("subscriptions on one connection", len(s.operations)+1, maxSubscriptions)
+	}
+	s.operations[id] = op
+	s.running.Add(1)
+	return false, nil
+}
+
+// finish ends the operation with an id, which frees the id, and reports whether it was still running.
+// If only is not nil, any other operation with that id is a later one, and is left alone.
+func (s *socket) finish(id string, only *socketOperation) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	op := s.operations[id]
+	if op == nil || only != nil && op != only {
+		return false
+	}
+	delete(s.operations, id)
+	op.cancel()
+	return true
+}
+
+func (s *socket) run(ctx context.Context, c call, id string, running *socketOperation, req request) {
+	defer s.running.Done()
+	op, err := s.h.prepare(req)
+	if err == nil {
+		err = s.h.stream(ctx, &c, op, func(r response, _ bool) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return s.send("next", id, r.parts()...)
+		})
+	}
+	switch {
+	case !s.finish(id, running):
+	case err != nil:
+		s.sendError(context.WithoutCancel(ctx), &c, id, err)
+	default:
+		_ = s.send("complete", id)
+	}
+}
+
+func (s *socket) sendError(ctx context.Context, c *call, id string, err error) {
+	payload, _ := json.Marshal(c.presentAll(ctx, err))
+	_ = s.send("error", id, payload)
+}
+
+// send closes the connection if the client does not take the message in time.
+func (s *socket) send(kind, id string, payload ...[]byte) error {
+	message := []byte(`{"type":"` + kind + `"`)
+	if id != "" {
+		message, _ = jsontext.AppendQuote(append(message, `,"id":`...), id)
+	}
+	if payload != nil {
+		message = append(append(message, `,"payload":`...), bytes.Join(payload, nil)...)
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	// A large message gets time in proportion, so that a slow client survives and a stalled one does not.
+	ctx, cancel := context.WithTimeout(context.Background(), s.h.config.WriteTimeout*time.Duration(1+len(message)>>20))
+	defer cancel()
+	return s.conn.Write(ctx, websocket.MessageText, append(message, '}'))
+}
+
+// drain lets queries and mutations finish. Subscriptions end by themselves.
+func (s *socket) drain() {
+	s.mu.Lock()
+	s.closing = true
+	s.mu.Unlock()
+	s.running.Wait()
+	s.close(websocket.StatusGoingAway, "The server is shutting down")
+}
+
+func (s *socket) close(code websocket.StatusCode, reason string) {
+	const maxReasonBytes = 123
+	_ = s.conn.Close(code, strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], ""))
+}
+
+func closeReason(err error) string {
+	coded := codedError(context.Background(), err)
+	return string(coded.Code) + ": " + coded.Message
+}

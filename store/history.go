@@ -1,0 +1,215 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// HistoryQuery asks for one page of changes.
+type HistoryQuery struct {
+	Filter resource.HistoryFilter
+	// First is the size of the page, from 0 to resource.MaxPageSize.
+	First int
+	After string
+	// Fields says what is needed of each Change.Resource.
+	Fields Fields
+}
+
+// HistoryPage is part of a list of changes, newest first.
+type HistoryPage struct {
+	Changes []*resource.Change
+	HasNext bool
+
+	positions []int64
+}
+
+// Cursor returns the HistoryQuery.After of the page that starts just past Changes[i].
+func (p *HistoryPage) Cursor(i int) string {
+	return encodeCursor("h", strconv.FormatInt(p.positions[i], 10))
+}
+
+// History returns recorded changes, including those of resources and kinds that are gone. It has
+// every change that committed before the call and is still within retention.
+func (s *Store) History(ctx context.Context, actor resource.Actor, q HistoryQuery) (*HistoryPage, error) {
+	pages, err := s.history(ctx, actor, q, make([]uuid.UUID, 1), wholeLog)
+	if err != nil {
+		return nil, err
+	}
+	return pages[0], nil
+}
+
+// HistoryOf returns one page of History for each of the resources, in one statement.
+func (s *Store) HistoryOf(ctx context.Context, actor resource.Actor, of []uuid.UUID, q HistoryQuery) ([]*HistoryPage, error) {
+	return s.history(ctx, actor, q, of, logOfKey)
+}
+
+// logSource is a condition that relates a record r to a resource k, and an order that is newest first.
+type logSource struct{ condition, order string }
+
+var (
+	wholeLog = logSource{`true`, `r.position DESC`}
+	// Spelled as a range, the order is one that only the index of uids has. Otherwise the planner
+	// might walk the whole log backwards for each k.
+	logOfKey = logSource{`r.revision > 0 AND r.uid BETWEEN k.uid AND k.uid`, `r.uid DESC, r.position DESC`}
+)
+
+func (s *Store) history(ctx context.Context, actor resource.Actor, q HistoryQuery, keys []uuid.UUID, from logSource) ([]*HistoryPage, error) {
+	if err := checkFirst(q.First, 0); err != nil {
+		return nil, err
+	}
+	if _, err := s.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	var pages []*HistoryPage
+	err := s.read(ctx, actor, func(r *reader) error {
+		pages = column(keys, func(uuid.UUID) *HistoryPage { return new(HistoryPage) })
+		st := r.statement(column(keys, pgUID))
+		if err := cmp.Or(r.filterHistory(st, q.Filter), seekHistory(st, q.After)); err != nil {
+			return err
+		}
+		if from == wholeLog {
+			r.queue(`SELECT ` + freshPlans)
+		}
+		sql := `
+			SELECT k.i, ` + recordColumns(q.Fields) + ` FROM unnest($1::uuid[]) WITH ORDINALITY k (uid, i), LATERAL (
+				SELECT * FROM resource_store.changes r WHERE ` + st.matches(from.condition) + `
+				ORDER BY ` + from.order + ` LIMIT ` + st.arg(q.First+1) + `
+			) r LIMIT ` + st.arg(r.budget.limit())
+		rights := r.catalog.rights(actor)
+		r.queueRows(sql, st.args, func(rows pgx.Rows) error {
+			var position int
+			found, err := scanRecord(rows, q.Fields, &position)
+			if err != nil {
+				return err
+			}
+			page := pages[position-1]
+			if page.HasNext = len(page.Changes) == q.First; !page.HasNext {
+				page.Changes, page.positions = append(page.Changes, found.change(rights.reads)), append(page.positions, found.position)
+			}
+			return r.budget.spend(rows.RawValues())
+		})
+		return nil
+	})
+	return pages, err
+}
+
+func seekHistory(st *statement, cursor string) error {
+	if cursor == "" {
+		return nil
+	}
+	key, ok := decodeCursor("h", cursor)
+	position, err := strconv.ParseInt(key, 10, 64)
+	if !ok || err != nil {
+		return errBadCursor
+	}
+	st.where(`r.position < ` + st.arg(position))
+	return nil
+}
+
+func (r *reader) filterHistory(st *statement, f resource.HistoryFilter) error {
+	var v resource.Violations
+	v.Text("/filter/actor", f.Actor)
+	for _, kind := range f.Types {
+		v.Text("/filter/types", string(kind))
+	}
+	if f.Types != nil {
+		st.where(`r.type = ANY(` + st.arg(column(f.Types, func(t resource.ChangeType) string { return string(t) })) + `::text[])`)
+	}
+	if f.Since != nil {
+		st.where(`r.updated_at >= ` + st.arg(*f.Since))
+	}
+	if f.Until != nil {
+		st.where(`r.updated_at < ` + st.arg(*f.Until))
+	}
+	if f.Actor != "" {
+		r.whereActor(st, f.Actor)
+	}
+	return cmp.Or(v.Err(), r.whereKindsEver(st, f.Kinds), r.whereEver(st, f.Ref, "/filter/ref", false), r.whereEver(st, f.Under, "/filter/under", true))
+}
+
+// whereActor matches the requester of a cascade exactly where record.change shows it.
+func (r *reader) whereActor(st *statement, subject string) {
+	actor := st.arg(subject)
+	mayKnowOrigin := r.catalog.rights(r.actor).readable(st, `(r.deletion_cause #>> '{origin,lineage}')`)
+	st.where(`(r.actor = ` + actor + ` OR r.deletion_cause ->> 'requestedBy' = ` + actor + ` AND r.deletion_cause ? 'owner'
+		AND (r.type IN ('MARKED_FOR_DELETION', 'DELETED') OR r.actor = ` + st.arg(collector.Subject) + `) AND ` + mayKnowOrigin + `)`)
+}
+
+// whereKindsEver also takes the plural of a kind that is no longer registered.
+func (r *reader) whereKindsEver(st *statement, names []string) error {
+	if names == nil {
+		return nil
+	}
+	var gone, registered []string
+	for _, name := range names {
+		if resource.IsLabel(name) {
+			gone = append(gone, name)
+		} else {
+			registered = append(registered, name)
+		}
+	}
+	plurals, err := r.kinds().plurals(registered)
+	st.wherePlural(append(plurals, gone...))
+	return err
+}
+
+// whereEver matches the records of whatever a reference has ever addressed, and maybe its descendants.
+func (r *reader) whereEver(st *statement, text, at string, descendants bool) error {
+	if text == "" {
+		return nil
+	}
+	ref, err := resource.ParseRef(text, at)
+	if err != nil {
+		return err
+	}
+	if !ref.IsPath() {
+		whereUIDEver(st, ref, descendants)
+		return nil
+	}
+	l, err := r.kinds().lineage(ref, at)
+	var place string
+	switch {
+	case errors.Is(err, resource.NotFound):
+		place = lastLineageOf(st, ref)
+	case err != nil:
+		return err
+	default:
+		place = st.arg(string(l))
+	}
+	if descendants {
+		st.where(`r.lineage <> '' AND ` + within(place))
+	} else {
+		st.where(`r.lineage <> '' AND r.lineage = ` + place)
+	}
+	return nil
+}
+
+// lastLineageOf asks the log where a path led, for a kind whose definition can no longer say.
+func lastLineageOf(st *statement, path resource.Ref) string {
+	levels := column(path.Names, func(name string) string { return `[^,]+,` + regexp.QuoteMeta(name) + `,` })
+	return `(SELECT lineage FROM resource_store.changes WHERE plural <> '' AND plural = ` + st.arg(path.Plural) + `
+		AND lineage ~ ` + st.arg(`^`+strings.Join(levels, "")+`$`) + ` ORDER BY position DESC LIMIT 1)`
+}
+
+func whereUIDEver(st *statement, ref resource.Ref, descendants bool) {
+	uid := st.arg(pgUID(ref.UID))
+	is := `revision > 0 AND uid = ` + uid
+	if ref.Plural != "" {
+		is += ` AND plural = ` + st.arg(ref.Plural)
+	}
+	place := `(SELECT lineage FROM resource_store.resources WHERE ` + is + ` UNION ALL SELECT lineage FROM resource_store.changes WHERE ` + is + ` LIMIT 1)`
+	if descendants {
+		st.where(`r.lineage <> '' AND ` + within(place) + ` AND ` + uid + ` = ANY(r.ancestor_uids || r.uid)`)
+	} else {
+		st.where(`r.revision > 0 AND r.uid = ` + uid + ` AND r.lineage = ` + place)
+	}
+}

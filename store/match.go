@@ -1,0 +1,137 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// matcher decides which records one watch sees, and as what. It must agree with reader.filter.
+type matcher struct {
+	actor resource.Actor
+	// plurals is nil to match every kind.
+	plurals       []string
+	parent, under *scope
+	selector      labels.Selector
+	// controlled holds the plurals whose definitions list the actor. It is right for every record up
+	// to the position since, and later ones keep it up to date.
+	controlled map[string]bool
+	since      int64
+}
+
+// scope is a reference in a filter. A path is held as its lineage.
+type scope struct {
+	resource.Ref
+	lineage lineage
+}
+
+func newMatcher(r *reader, f resource.WatchFilter, since int64) (*matcher, error) {
+	catalog := r.kinds()
+	m := &matcher{actor: r.actor, since: since, controlled: map[string]bool{}}
+	var kindsErr, parentErr, underErr, selectorErr error
+	if f.Kinds != nil {
+		m.plurals, kindsErr = catalog.plurals(f.Kinds)
+	}
+	m.parent, parentErr = catalog.scope(f.Parent, "/filter/parent")
+	m.under, underErr = catalog.scope(f.Under, "/filter/under")
+	m.selector, selectorErr = parseSelector(f.LabelSelector)
+	for plural := range catalog.byPlural {
+		if r.actor.Role == resource.RoleController && catalog.rights(r.actor).controls(plural) {
+			m.controlled[plural] = true
+		}
+	}
+	return m, cmp.Or(kindsErr, parentErr, underErr, selectorErr)
+}
+
+func (c *Catalog) scope(ref, at string) (*scope, error) {
+	if ref == "" {
+		return nil, nil
+	}
+	parsed, err := resource.ParseRef(ref, at)
+	s := &scope{Ref: parsed}
+	if err == nil && parsed.IsPath() {
+		s.lineage, err = c.lineage(parsed, at)
+	}
+	return s, err
+}
+
+// level returns how many levels above r the scope is, which is 0 for r itself, or -1 if it is elsewhere.
+func (s *scope) level(r *row) int {
+	if s.IsPath() {
+		below, within := strings.CutPrefix(string(r.lineage), string(s.lineage))
+		if !within {
+			return -1
+		}
+		return strings.Count(below, ",") / 2
+	}
+	depth := slices.Index(r.ancestors, s.UID)
+	if r.UID == s.UID {
+		depth = len(r.ancestors)
+	}
+	if depth < 0 || s.Plural != "" && s.Plural != strings.Split(string(r.lineage), ",")[2*depth] {
+		return -1
+	}
+	return len(r.ancestors) - depth
+}
+
+func (m *matcher) watches(plural string) bool {
+	return m.plurals == nil || slices.Contains(m.plurals, plural)
+}
+
+func (m *matcher) mayKnow(l lineage) bool {
+	return m.actor.Role == resource.RoleOperator || m.controlled[l.plural()]
+}
+
+// judge returns the type of event that a record is to this watch, or "" if it is none.
+func (m *matcher) judge(r *record) (resource.EventType, error) {
+	if err := m.followRights(r); err != nil {
+		return "", err
+	}
+	if !m.watches(r.Plural()) || m.parent != nil && m.parent.level(r.row) != 1 || m.under != nil && m.under.level(r.row) < 0 || !m.mayKnow(r.lineage) {
+		return "", nil
+	}
+	matches := m.selector.Matches(labels.Set(r.Labels))
+	matched := matches
+	if r.previous.Labels != nil {
+		matched = m.selector.Matches(labels.Set(r.previous.Labels))
+	}
+	switch {
+	case !matches && !matched:
+		return "", nil
+	case !matches:
+		return resource.EventLeft, nil
+	case !matched || r.kind == resource.ChangeCreated:
+		return resource.EventAdded, nil
+	case r.kind == resource.ChangeDeleted:
+		return resource.EventDeleted, nil
+	default:
+		return resource.EventModified, nil
+	}
+}
+
+// followRights ends a controller's watch where it gains or loses a kind that has, or had, resources:
+// no sequence of events would bring its view up to date.
+func (m *matcher) followRights(r *record) error {
+	if m.actor.Role != resource.RoleController {
+		return nil
+	}
+	d := r.definition()
+	if d == nil {
+		return nil
+	}
+	listed := slices.Contains(d.AllowedStatusControllerIDs, m.actor.Subject)
+	changed := r.previous.Controllers != nil && slices.Contains(r.previous.Controllers, m.actor.Subject) != listed
+	// If the kind is gone already, its last events were hidden.
+	missed := r.kind == resource.ChangeDeleted && listed && !m.controlled[d.Plural]
+	if (changed || missed) && m.watches(d.Plural) {
+		return resource.Errorf(resource.CursorExpired, "the rights of %s to %s have changed: list again, and watch from there", m.actor.Subject, d.Plural)
+	}
+	if r.position > m.since {
+		m.controlled[d.Plural] = listed
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+const (
+	lockNumbering    = 3
+	recordsPerNumber = 5000
+
+	// Transaction ids mean nothing across a crash, a failover or a restore. A horizon is trusted only
+	// while passes keep succeeding, and even then not for long.
+	horizonGap  = 2 * time.Second
+	horizonLife = 30 * time.Second
+)
+
+// numberer is one process's part in numbering the log.
+type numberer struct {
+	// turn admits one goroutine at a time, and guards the other fields.
+	turn chan struct{}
+	// horizon is a pg_snapshot, all of whose records are numbered. Looking only beyond it skips the
+	// dead rows that pile up in pending_changes while a long transaction is open.
+	horizon       string
+	born, renewed time.Time
+}
+
+// beyondHorizon matches the pending records that the snapshot $1 could not see.
+const beyondHorizon = `(xid >= pg_snapshot_xmax($1::text::pg_snapshot) OR xid = ANY(ARRAY(SELECT pg_snapshot_xip($1::text::pg_snapshot))))`
+
+// look runs one statement about the pending records, which returns the new horizon, if there is one.
+func (n *numberer) look(ctx context.Context, statement func(horizon string) (string, error)) error {
+	select {
+	case n.turn <- struct{}{}:
+		defer func() { <-n.turn }()
+	case <-ctx.Done():
+		return interrupted(context.Cause(ctx))
+	}
+	if now := time.Now(); now.Sub(n.renewed) > horizonGap || now.Sub(n.born) > horizonLife {
+		n.horizon, n.born = "1:1:", now
+	}
+	horizon, err := statement(n.horizon)
+	if n.renewed = time.Now(); err != nil {
+		n.renewed = time.Time{}
+	} else if horizon != "" {
+		n.horizon = horizon
+	}
+	return err
+}
+
+// catchUp numbers every record that committed before the call, and returns the head of the log.
+func (s *Store) catchUp(ctx context.Context) (mark, error) {
+	head, pending, err := s.peek(ctx)
+	for pending && err == nil {
+		head, pending, err = s.number(ctx, nil)
+	}
+	return head, err
+}
+
+// peek returns the head of the log, and whether records await numbering. It writes nothing, and on a
+// standby leaves numbering to the primary.
+func (s *Store) peek(ctx context.Context) (head mark, pending bool, err error) {
+	err = s.numberer.look(ctx, func(horizon string) (next string, err error) {
+		err = s.read(ctx, system, func(r *reader) error {
+			r.queueRow(`
+				SELECT position, token, pg_current_snapshot()::text,
+				       NOT pg_is_in_recovery() AND EXISTS (SELECT FROM resource_store.pending_changes WHERE `+beyondHorizon+`)
+				FROM `+logHead+` head`, []any{horizon}, &head.position, &head.token, &next, &pending)
+			return nil
+		})
+		if pending {
+			next = ""
+		}
+		return next, err
+	})
+	return head, pending, err
+}
+
+// loggedColumns move from pending_changes to changes as they are.
+const loggedColumns = `type, actor, previous, uid, parent_uid, revision, generation, created_at, updated_at,
+	deletion_timestamp, api_version, kind, plural, discriminator, lineage, ancestor_uids, finalizers,
+	owner_references, labels, metadata, deletion_cause, spec, status`
+
+// number moves one batch into the log, and reports whether it was full. In the same round trip it
+// does the read, if there is one, whose records are durable once number has returned.
+func (s *Store) number(ctx context.Context, read *logRead) (head mark, full bool, err error) {
+	err = s.numberer.look(ctx, func(horizon string) (next string, err error) {
+		var moved int
+		err = s.transact(ctx, txOptions{unrecorded: true}, func(t *tx) error {
+			t.queue(`SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, lockNumbering)
+			// 400 bytes stand for a record's fixed columns and index entries.
+			t.queueRow(`
+				WITH moved AS (
+					DELETE FROM resource_store.pending_changes
+					WHERE ctid = ANY(ARRAY(
+						SELECT ctid FROM (SELECT ctid, id FROM resource_store.pending_changes WHERE `+beyondHorizon+` OFFSET 0) committed
+						ORDER BY id LIMIT $2))
+					RETURNING *
+				), logged AS (
+					INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, `+loggedColumns+`)
+					SELECT head.position + row_number() OVER inserted, uuid_hash_extended(gen_random_uuid(), 0),
+					       head.total_bytes + sum(400 + 2 * length(lineage) + pg_column_size(spec) + pg_column_size(status)
+					           + pg_column_size(metadata) + pg_column_size(labels) + pg_column_size(owner_references)
+					           + pg_column_size(finalizers) + coalesce(pg_column_size(deletion_cause), 0)) OVER inserted,
+					       now(), `+loggedColumns+`
+					FROM `+logHead+` head, moved
+					WINDOW inserted AS (ORDER BY id ROWS UNBOUNDED PRECEDING)
+				)
+				SELECT count(*), pg_current_snapshot()::text FROM moved`, []any{horizon, recordsPerNumber}, &moved, &next)
+			t.queueRow(`SELECT position, token FROM `+logHead+` head`, nil, &head.position, &head.token)
+			if read != nil {
+				read.queue(&t.pipeline)
+			}
+			return nil
+		})
+		if full = moved == recordsPerNumber; full {
+			next = ""
+		}
+		return next, err
+	})
+	if coded, ok := errors.AsType[*resource.Error](err); ok && coded.OutcomeUnknown {
+		// To the caller this was a read, and doing it again is safe.
+		err = s.translate(ctx, coded.Cause)
+	}
+	return head, full, err
+}

@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+const (
+	// A watch that has passed records by says so soon, which keeps its cursor ahead of pruning.
+	bookmarkDelay    = time.Second
+	bookmarkInterval = 15 * time.Second
+)
+
+// Watch yields changes as they commit, with none skipped. Changes to one resource come in revision
+// order, and a parent's creation before its child's. A bookmark comes as soon as the watch has caught
+// up, and regularly from then on. A slow consumer loses nothing and slows nobody.
+//
+// After Initial or WatchCursor, the first events may repeat what the listing shows. Revisions tell
+// which, and the first bookmark follows them all.
+//
+// The watch goes on until the loop is left, or ends with an error. After CursorExpired, list again.
+// After any other, watch again from the last cursor.
+func (s *Store) Watch(ctx context.Context, actor resource.Actor, watch resource.Watch) iter.Seq2[resource.Event, error] {
+	return func(yield func(resource.Event, error) bool) {
+		w := &watcher{store: s, actor: actor, yield: yield}
+		if err := w.run(ctx, watch); !errors.Is(err, errStopped) {
+			yield(resource.Event{}, s.translate(ctx, err))
+		}
+	}
+}
+
+var errStopped = errors.New("the consumer has left the loop")
+
+type watcher struct {
+	store *Store
+	actor resource.Actor
+	yield func(resource.Event, error) bool
+	match *matcher
+
+	// at is how far the watch has come, and told how far the consumer knows it to be.
+	at, told   mark
+	bookmarked time.Time
+}
+
+func (w *watcher) run(ctx context.Context, watch resource.Watch) error {
+	head, err := w.start(ctx, watch)
+	if err != nil {
+		return err
+	}
+	if watch.Initial {
+		if err := w.list(ctx, watch.Filter); err != nil {
+			return err
+		}
+		if head, err = w.store.catchUp(ctx); err != nil {
+			return err
+		}
+	}
+	tail, leave := w.store.follow(head)
+	defer leave()
+
+	timer := time.NewTimer(bookmarkInterval)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		records, grown, err := w.next(ctx, tail)
+		if err != nil {
+			return err
+		}
+		if err := w.deliver(records); err != nil {
+			return err
+		}
+		if w.at.position >= head.position && w.untilBookmark() <= 0 {
+			w.bookmarked = time.Now()
+			if err := w.send(resource.Event{Type: resource.EventBookmark, Cursor: w.at.encode()}); err != nil {
+				return err
+			}
+			w.told = w.at
+		}
+		if len(records) == 0 {
+			timer.Reset(max(w.untilBookmark(), feedPoll))
+			select {
+			case <-grown:
+			case <-timer.C:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// start checks the request, and returns the head of the log, up to which the watch must catch up.
+func (w *watcher) start(ctx context.Context, watch resource.Watch) (head mark, err error) {
+	if watch.After != "" {
+		if watch.Initial {
+			return head, resource.Invalidf("/initial", "cannot be combined with after: list from the start, or resume")
+		}
+		if w.at, err = decodeMark(watch.After); err != nil {
+			return head, err
+		}
+	}
+	if head, err = w.store.catchUp(ctx); err != nil {
+		return head, err
+	}
+	if watch.After == "" {
+		w.at = head
+	}
+	// Rights are read after the head, so they reflect at least every record up to it.
+	return head, w.store.read(ctx, w.actor, func(r *reader) (err error) {
+		w.match, err = newMatcher(r, watch.Filter, head.position)
+		return err
+	})
+}
+
+func (w *watcher) list(ctx context.Context, filter resource.WatchFilter) error {
+	for r, err := range w.store.All(ctx, w.actor, filter.Filter()) {
+		if err == nil {
+			err = w.send(resource.Event{Type: resource.EventAdded, Resource: r, More: true})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *watcher) next(ctx context.Context, tail *tail) ([]*record, <-chan struct{}, error) {
+	records, inMemory, grown, err := tail.next(w.at)
+	if inMemory || err != nil {
+		return records, grown, err
+	}
+	read := logRead{after: w.at}
+	if err = w.store.fill(ctx, &read); err == nil && !read.found {
+		err = errCursorExpired
+	}
+	return read.records, grown, err
+}
+
+func (w *watcher) deliver(records []*record) error {
+	// Each event waits until the next is known, which tells whether there is More.
+	var held resource.Event
+	var err error
+	for _, r := range records {
+		var kind resource.EventType
+		if kind, err = w.match.judge(r); err != nil {
+			break
+		}
+		if w.at = r.mark; kind == "" {
+			continue
+		}
+		if held.More = true; held.Type != "" && !w.yield(held, nil) {
+			return errStopped
+		}
+		held, w.told = resource.Event{Type: kind, Cursor: r.cursor, Resource: r.public(), Change: r.change(w.match.mayKnow)}, r.mark
+	}
+	if held.More = false; held.Type != "" && !w.yield(held, nil) {
+		return errStopped
+	}
+	return err
+}
+
+func (w *watcher) untilBookmark() time.Duration {
+	if w.bookmarked.IsZero() {
+		return 0
+	}
+	if w.told != w.at {
+		return bookmarkDelay - time.Since(w.bookmarked)
+	}
+	return bookmarkInterval - time.Since(w.bookmarked)
+}
+
+func (w *watcher) send(event resource.Event) error {
+	if !w.yield(event, nil) {
+		return errStopped
+	}
+	return nil
+}
