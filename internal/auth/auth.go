@@ -27,12 +27,15 @@ type Authenticator struct{ tokens map[digest]resource.Actor }
 
 // New checks a Config and returns its Authenticator.
 func New(config Config) (*Authenticator, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
 	a := &Authenticator{tokens: map[digest]resource.Actor{}}
 	for _, token := range config.Tokens {
 		sum, _ := token.digest()
 		a.tokens[sum], _ = token.actor()
 	}
-	return a, config.validate()
+	return a, nil
 }
 
 // Authenticate looks the token up by its digest, so the time taken says nothing of any secret.

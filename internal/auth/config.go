@@ -42,20 +42,45 @@ func Load(path string) (Config, error) {
 
 // Parse refuses whatever it does not understand, because a typo must not widen access.
 func Parse(text []byte) (Config, error) {
-	var config Config
+	var content file
 	dec := yaml.NewDecoder(bytes.NewReader(text))
 	dec.KnownFields(true)
-	if err := dec.Decode(&config); err != nil && !errors.Is(err, io.EOF) {
+	if err := dec.Decode(&content); err != nil && !errors.Is(err, io.EOF) {
 		return Config{}, err
 	}
 	for {
 		var more any
 		if err := dec.Decode(&more); errors.Is(err, io.EOF) {
-			return config, config.validate()
+			return content.config()
 		} else if err != nil || more != nil {
 			return Config{}, errors.New("it has a second document: put everything in one")
 		}
 	}
+}
+
+// file is a Config as it is written. It knows the keys for narrower access, to say why they are refused.
+type file struct {
+	Tokens []entry   `yaml:"tokens"`
+	OIDC   yaml.Node `yaml:"oidc"`
+}
+
+type entry struct {
+	Token  `yaml:",inline"`
+	Grants yaml.Node `yaml:"grants"`
+}
+
+func (f file) config() (Config, error) {
+	if !f.OIDC.IsZero() {
+		return Config{}, errors.New("oidc is not supported: give each caller a token from `arbor token`")
+	}
+	var config Config
+	for i, e := range f.Tokens {
+		if !e.Grants.IsZero() {
+			return Config{}, fmt.Errorf("tokens[%d]: grants are not supported: a token has exactly the rights of its role, operator or controller", i)
+		}
+		config.Tokens = append(config.Tokens, e.Token)
+	}
+	return config, config.validate()
 }
 
 func (c Config) validate() error {
