@@ -38,7 +38,8 @@ func (m *meter) resolve(ctx context.Context, next graphql.Resolver) (any, error)
 		m.count(&m.failures, 1, maxFailedFields, errTooManyFailures)
 		return nil, err
 	}
-	size := len(graphql.GetFieldContext(ctx).Field.Alias) + len(`"":0,`)
+	field := graphql.GetFieldContext(ctx).Field
+	size := len(field.Alias) + len(`"":0,`)
 	switch value := value.(type) {
 	case string:
 		size += len(value)
@@ -62,10 +63,36 @@ func (m *meter) resolve(ctx context.Context, next graphql.Resolver) (any, error)
 			m.countObjects(list.Len())
 		}
 	}
+	if len(field.Selections) > 0 {
+		size += objectsIn(value) * typenameBytes(selected(ctx))
+	}
 	if m.countBytes(size); m.stopped.Load() {
 		return graphql.Null, nil
 	}
 	return value, nil
+}
+
+// objectsIn counts the objects in the value of a field that has a selection.
+func objectsIn(value any) int {
+	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.Slice:
+		return v.Len()
+	case !v.IsValid() || v.IsZero():
+		return 0
+	default:
+		return 1
+	}
+}
+
+// typenameBytes is the least that __typename adds to one object. gqlgen writes it with no middleware.
+func typenameBytes(s selection) int {
+	size := 0
+	for _, field := range s.fields {
+		if field.Name == "__typename" {
+			size += len(field.Alias) + len(`"":"Kind",`)
+		}
+	}
+	return size
 }
 
 func (m *meter) countBytes(n int) { m.count(&m.bytes, n, maxResponseBytes, errResponseTooLarge) }

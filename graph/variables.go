@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,6 +35,7 @@ func coerceVariables(schema *ast.Schema, doc *document, operation *ast.Operation
 			return nil, invalidRequest(nil, "the variable at %.200s %v", c.dec.StackPointer(), err)
 		}
 	}
+	anyNull := false
 	for _, variable := range operation.VariableDefinitions {
 		_, given := values[variable.Variable]
 		switch {
@@ -47,8 +49,63 @@ func coerceVariables(schema *ast.Schema, doc *document, operation *ast.Operation
 		case variable.Type.NonNull:
 			return nil, invalidRequest(variable.Position, "the variable $%s is required", variable.Variable)
 		}
+		anyNull = anyNull || isNull(values, variable.Variable)
+	}
+	if anyNull {
+		return values, checkNulls(operation.SelectionSet, values)
 	}
 	return values, nil
+}
+
+func isNull(values map[string]any, variable string) bool {
+	value, set := values[variable]
+	return set && value == nil
+}
+
+// checkNulls refuses a null variable where null is not allowed. Validation lets one through if there is
+// a default, and gqlgen would then read it as a zero value: a null dryRun would write.
+func checkNulls(set ast.SelectionSet, values map[string]any) error {
+	for _, s := range set {
+		arguments, inner := partsOf(s)
+		for _, argument := range arguments {
+			if err := checkNull(argument.Value, values); err != nil {
+				return err
+			}
+		}
+		if err := checkNulls(inner, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// partsOf returns the arguments of a selection and of its directives, and what it selects.
+func partsOf(s ast.Selection) (arguments ast.ArgumentList, inner ast.SelectionSet) {
+	var directives ast.DirectiveList
+	switch s := s.(type) {
+	case *ast.Field:
+		arguments, directives, inner = s.Arguments, s.Directives, s.SelectionSet
+	case *ast.InlineFragment:
+		directives, inner = s.Directives, s.SelectionSet
+	case *ast.FragmentSpread:
+		directives, inner = s.Directives, s.Definition.SelectionSet
+	}
+	for _, directive := range directives {
+		arguments = slices.Concat(arguments, directive.Arguments)
+	}
+	return arguments, inner
+}
+
+func checkNull(value *ast.Value, values map[string]any) error {
+	if want := value.ExpectedType; value.Kind == ast.Variable && want != nil && want.NonNull && isNull(values, value.Raw) {
+		return invalidRequest(value.Position, "the variable $%s cannot be null where a %s is needed: leave it out to get the default", value.Raw, want)
+	}
+	for _, child := range value.Children {
+		if err := checkNull(child.Value, values); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // coercer reads well-formed JSON. Its errors complete a sentence about the place where it stopped.
@@ -148,6 +205,9 @@ func (c coercer) leaf(def *ast.Definition) (any, error) {
 		if n, err := strconv.ParseFloat(string(raw), 64); err == nil && n == float64(int32(n)) {
 			return int64(n), nil
 		}
+	case kind == '0' && def.Name == "Float":
+		// No argument is a Float, so this one is part of a JSON literal, and keeps its digits.
+		return json.RawMessage(raw.Clone()), nil
 	case kind == '0' && def.Name == "ID" && !strings.ContainsAny(string(raw), ".eE"):
 		return string(raw), nil
 	case (kind == 't' || kind == 'f') && def.Name == "Boolean":

@@ -83,7 +83,11 @@ func MarshalRef(ref string) graphql.ContextMarshaler {
 }
 
 // UnmarshalRef refuses the empty ID, which would otherwise pass for one that was left out and widen a filter.
+// Null is the same as left out.
 func UnmarshalRef(ctx context.Context, value any) (string, error) {
+	if value == nil {
+		return "", nil
+	}
 	ref, err := graphql.UnmarshalID(value)
 	if err != nil || ref == "" {
 		return "", resource.Invalidf("/"+fieldName(ctx), "cannot be empty: give a uid or a path")
