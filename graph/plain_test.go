@@ -1,0 +1,52 @@
+package graph_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/arbor-store/arbor/graph"
+	"github.com/arbor-store/arbor/internal/apitest"
+)
+
+// randomSelection mostly draws fields that the fast path writes. Keys repeat, but never for two fields.
+func randomSelection(random *rand.Rand, depth int) string {
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	var parts []string
+	for range 1 + random.IntN(5) {
+		field := pick(graph.PlainFields()...)
+		switch n := random.IntN(14); {
+		case n == 0:
+			field = "a_" + field + ": " + field
+		case n == 1:
+			field += pick(" @skip(if: true)", " @include(if: $yes)", " @skip(if: $yes)")
+		case n == 2:
+			field = pick("... on Node { id __typename }", "...Named", `v1: apiVersion(version: "v1")`, "namespacePrefix")
+		case n < 6 && depth > 0:
+			field = fmt.Sprintf(pick("... { %s }", "... on Resource { %s }", "children { nodes { %s } }", "ancestors { %s }", "owners { %s }"), randomSelection(random, depth-1))
+		}
+		parts = append(parts, field)
+	}
+	return strings.Join(parts, " ")
+}
+
+func TestFastPathAnswersAsTheOrdinaryOne(t *testing.T) {
+	t.Parallel()
+	o := newOrchard(t)
+	ordinary := apitest.ServeHandler(t, graph.NewHandler(apitest.Config(t, o.Store)).WithoutPlainLists())
+	selections := append(graph.PlainFields(), "name @skip(if: true)", "id ... on Node { id }", "... on Node { id } id")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		selections = append(selections, randomSelection(random, 2))
+	}
+	for _, selection := range selections {
+		query := `query($yes: Boolean! = true) { resources { nodes { ` + selection + ` } } resource(ref: "widgets/acme/red") @include(if: $yes) { ...Named } }
+			fragment Named on Resource { name path }`
+		want := ordinary.Do(query, nil)
+		require.True(t, want.Get("data").Exists(), want.Raw)
+		require.Equal(t, want.Get("data").Raw, o.operator.Do(query, nil).Get("data").Raw, query)
+	}
+}
