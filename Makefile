@@ -1,5 +1,5 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-LINTER := $(CURDIR)/bin/tools/golangci-lint-$(lastword $(subst @, ,$(GOLANGCI_LINT)))
+LINTER := bin/tools/golangci-lint-$(lastword $(subst @, ,$(GOLANGCI_LINT)))
 WEB := internal/web
 GENERATED := graph/generated $(WEB)/vendor.json go.mod go.sum bench/go.mod bench/go.sum
 
@@ -23,7 +23,7 @@ test-js: $(WEB)/node_modules build ## Run the tests that need Node.js and Chromi
 lint: $(LINTER) $(WEB)/node_modules ## Run the linters and type checkers
 	go vet ./...
 	$(LINTER) run
-	cd bench && go vet ./... && $(LINTER) run
+	cd bench && go vet ./... && ../$(LINTER) run
 	cd $(WEB) && npm run --silent check
 
 generate: $(WEB)/node_modules ## Regenerate what derives from the schema and the package lists
@@ -49,5 +49,5 @@ $(WEB)/node_modules: $(WEB)/package-lock.json
 	@touch $@
 
 $(LINTER):
-	GOBIN=$(@D) go install $(GOLANGCI_LINT)
+	GOBIN="$(CURDIR)/$(@D)" go install $(GOLANGCI_LINT)
 	mv $(@D)/golangci-lint $@

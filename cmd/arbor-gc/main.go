@@ -15,8 +15,8 @@ import (
 
 type command struct {
 	program.Flags
-	DatabaseURL string `required:"" placeholder:"URL" help:"The PostgreSQL database."`
-	Listen      string `placeholder:"ADDRESS" help:"Serve /healthz and /readyz on this address."`
+	program.Database
+	Listen string `placeholder:"ADDRESS" help:"Serve /healthz and /readyz on this address."`
 }
 
 func main() {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 
+	"github.com/alecthomas/kong"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/arbor-store/arbor/internal/auth"
@@ -30,6 +31,11 @@ type devCommand struct {
 }
 
 func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
+	if c.DataDir == "" {
+		return errors.New("--data-dir is empty: name a folder")
+	}
+	// A shell leaves the ~ of --data-dir=~/arbor as it is.
+	c.DataDir = devdir.Dir(kong.ExpandPath(string(c.DataDir)))
 	listener, err := server.Listen(ctx, c.Listen)
 	if err != nil {
 		return err

@@ -8,14 +8,15 @@ import (
 
 	"github.com/arbor-store/arbor/graph"
 	"github.com/arbor-store/arbor/internal/auth"
+	"github.com/arbor-store/arbor/internal/program"
 	"github.com/arbor-store/arbor/internal/server"
 	"github.com/arbor-store/arbor/internal/web"
 	"github.com/arbor-store/arbor/store"
 )
 
 type serveCommand struct {
-	DatabaseURL string `required:"" placeholder:"URL" help:"The PostgreSQL database."`
-	AuthConfig  string `required:"" placeholder:"FILE" help:"The identities, in YAML or JSON."`
+	program.Database
+	AuthConfig string `required:"" placeholder:"FILE" help:"The identities, in YAML or JSON."`
 	apiFlags
 }
 

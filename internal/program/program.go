@@ -4,11 +4,13 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -39,6 +41,20 @@ func (f *Flags) Logger() *slog.Logger {
 		return slog.New(slog.NewTextHandler(os.Stderr, options))
 	}
 	return slog.New(slog.NewJSONHandler(os.Stderr, options))
+}
+
+// Database is the flag of a command that works on a database.
+type Database struct {
+	DatabaseURL string `required:"" placeholder:"URL" help:"The PostgreSQL database."`
+}
+
+// Validate refuses an empty URL, as from a shell variable that is not set. The driver would take it
+// to mean the machine's default database.
+func (d *Database) Validate() error {
+	if strings.TrimSpace(d.DatabaseURL) == "" {
+		return errors.New("name the database with --database-url or ARBOR_DATABASE_URL")
+	}
+	return nil
 }
 
 // Main parses the command line into cli and runs it. Its Run methods may take a context.Context, which

@@ -37,8 +37,12 @@ func Probes(s *store.Store, log *slog.Logger) *http.ServeMux {
 	return mux
 }
 
-// Listen opens an address, and says what to do if it is taken.
+// Listen opens an address, and says what to do if it is taken. It refuses an empty one, which
+// would mean a random port on every interface.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
+	if address == "" {
+		return nil, errors.New("--listen is empty: give an address such as 127.0.0.1:8080")
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another address with --listen", err)
