@@ -3,7 +3,7 @@ declare global {
   interface Window {
     React: typeof import("react");
     ReactDOM: typeof import("react-dom/client");
-    GraphiQL: typeof import("graphiql").GraphiQL & { React: typeof import("@graphiql/react") };
+    GraphiQL: typeof import("graphiql").GraphiQL & { React: typeof import("@graphiql/react"); GraphQL: typeof import("graphql") };
   }
 
   interface JSON {

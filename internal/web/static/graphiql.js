@@ -2,15 +2,44 @@ import { parseExact } from "./exact.js";
 import { adoptToken, getToken } from "./token.js";
 
 const { React, ReactDOM, GraphiQL } = window;
-const examples = ["tree", "blockers", "create", "delete"];
+const examples = ["tree", "create", "delete", "blockers", "release"];
 
 /** GraphiQL rounds the numbers in variables, so the fetcher reads them from the editor. */
 let variablesText = () => "";
 
+/**
+ * GraphiQL's Prettify rounds the numbers in variables too. This recognises its change, and makes it exact.
+ * @param {import("codemirror").Editor} editor
+ * @param {import("codemirror").EditorChangeCancellable} change
+ */
+function prettifyExactly(editor, change) {
+  if (change.origin !== "setValue") return;
+  /** @param {(text: string) => unknown} parse */
+  const prettify = (parse) => JSON.stringify(parse(editor.getValue()), null, 2);
+  try {
+    if (change.text.join("\n") === prettify(JSON.parse)) change.update?.(change.from, change.to, prettify(parseExact).split("\n"));
+  } catch {
+    // Prettify leaves alone what is not JSON, so this change is another.
+  }
+}
+
 function Logo() {
   const { variableEditor } = GraphiQL.React.useEditorContext({ nonNull: true });
   variablesText = () => variableEditor?.getValue() ?? "";
+  React.useEffect(() => variableEditor?.on("beforeChange", prettifyExactly), [variableEditor]);
   return React.createElement("a", { className: "graphiql-logo-link", href: "/" }, "Arbor");
+}
+
+/**
+ * GraphiQL can send the operation name of the tab before, so a name goes along only where it is needed.
+ * @param {string} query
+ */
+function hasSeveralOperations(query) {
+  try {
+    return GraphiQL.GraphQL.parse(query).definitions.filter(({ kind }) => kind === "OperationDefinition").length > 1;
+  } catch {
+    return false; // The server reports the syntax error.
+  }
 }
 
 /** @type {import("@graphiql/toolkit").Fetcher} */
@@ -19,7 +48,8 @@ async function fetcher(params, options) {
   if (getToken()) headers.set("Authorization", `Bearer ${getToken()}`);
   for (const [name, value] of Object.entries(options?.headers ?? {})) headers.set(name, value);
   const variables = params.variables && parseExact(variablesText());
-  const response = await fetch("/graphql", { method: "POST", headers, body: JSON.stringify({ ...params, variables }) });
+  const operationName = hasSeveralOperations(params.query) ? params.operationName : undefined;
+  const response = await fetch("/graphql", { method: "POST", headers, body: JSON.stringify({ ...params, operationName, variables }) });
   return parseExact(await response.text());
 }
 

@@ -1,0 +1,107 @@
+package web
+
+import (
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/arbor-store/arbor/internal/apitest"
+	"github.com/arbor-store/arbor/internal/demo"
+	"github.com/arbor-store/arbor/internal/storetest"
+	"github.com/arbor-store/arbor/store"
+)
+
+func TestMain(m *testing.M) { storetest.Main(m) }
+
+// withoutLibraries returns the embedded files as a build without npm has them.
+func withoutLibraries(t *testing.T) fstest.MapFS {
+	files := fstest.MapFS{}
+	require.NoError(t, fs.WalkDir(embedded, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !strings.HasPrefix(path, "static/vendor/") {
+			files[path] = &fstest.MapFile{Data: must(embedded.ReadFile(path))}
+		}
+		return err
+	}))
+	return files
+}
+
+func pins() map[string]gjson.Result {
+	return gjson.ParseBytes(must(embedded.ReadFile("vendor.json"))).Map()
+}
+
+func get(files fs.FS, path string) *httptest.ResponseRecorder {
+	mux, w := http.NewServeMux(), httptest.NewRecorder()
+	mount(mux, files)
+	mux.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+	return w
+}
+
+func TestLibrariesComeFromACDNWithIntegrityIfNotEmbedded(t *testing.T) {
+	t.Parallel()
+	w := get(withoutLibraries(t), "/graphiql")
+
+	want, got := map[string]string{}, map[string]string{}
+	for _, pin := range pins() {
+		want[cdn+pin.Get("pinned").Str] = pin.Get("integrity").Str
+	}
+	html := strings.ReplaceAll(w.Body.String(), "&#43;", "+")
+	for _, tag := range regexp.MustCompile(`"(https:[^"]+)" integrity="(sha384-[^"]{64})" crossorigin`).FindAllStringSubmatch(html, -1) {
+		got[tag[1]] = tag[2]
+		require.Equal(t, want[tag[1]], tag[2])
+		require.Regexp(t, `@\d+\.\d+\.\d+/`, tag[1])
+		require.Contains(t, w.Header().Get("Content-Security-Policy"), " "+tag[1])
+	}
+	require.NotEmpty(t, got)
+	require.Len(t, got, strings.Count(html, "https:"), "every remote file has a hash")
+	require.NotContains(t, html, "/static/vendor/")
+}
+
+func TestEmbeddedLibrariesNeedNoOtherHost(t *testing.T) {
+	t.Parallel()
+	files := withoutLibraries(t)
+	for file := range pins() {
+		files["static/vendor/"+file] = &fstest.MapFile{Data: []byte(file)}
+	}
+	w := get(files, "/graphiql")
+
+	require.NotContains(t, w.Body.String()+w.Header().Get("Content-Security-Policy"), "https:")
+	links := regexp.MustCompile(`(?:src|href)="([^"]+)"`).FindAllStringSubmatch(w.Body.String(), -1)
+	require.NotEmpty(t, links)
+	for _, link := range links {
+		require.Equal(t, http.StatusOK, get(files, link[1]).Code, link[1])
+	}
+}
+
+func TestOnlyStaticFilesAreServed(t *testing.T) {
+	t.Parallel()
+	for _, path := range []string{"/static/", "/static/examples/", "/vendor.json", "/pages/graphiql.html"} {
+		require.Equal(t, http.StatusNotFound, get(embedded, path).Code, path)
+	}
+}
+
+func TestExamplesRunOnTheDemo(t *testing.T) {
+	t.Parallel()
+	f := storetest.Open(t, storetest.Database(t), store.Options{})
+	require.NoError(t, demo.Load(t.Context(), f.Store))
+	api := apitest.Serve(t, f.Store)
+	run := func(name string) gjson.Result {
+		f.CollectAll()
+		return api.Data(get(embedded, "/static/examples/"+name+".graphql").Body.String(), nil)
+	}
+
+	require.JSONEq(t, `["globex", "initech"]`, run("tree").Get("resources.nodes.#.name").Raw)
+	stuck := run("blockers")
+	require.Contains(t, stuck.Raw, demo.Finalizer)
+	require.Equal(t, "widgets/acme/blue", run("create").Get("widget.resource.path").Str)
+	require.Equal(t, "MARKED_FOR_DELETION", run("delete").Get("deleteResource.outcome").Str)
+	require.Contains(t, run("blockers").Raw, storetest.Cleanup)
+	run("release")
+	require.JSONEq(t, stuck.Raw, run("blockers").Raw)
+}
