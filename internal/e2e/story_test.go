@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -25,9 +24,7 @@ func TestSeparateCollectorDrainsATreeOnceReleased(t *testing.T) {
 	proctest.Start(t, "arbor", "migrate", "--database-url", database).Succeeds()
 	server := proctest.Serve(t, database)
 	api := server.API
-	example, err := os.ReadFile(filepath.Join(proctest.Root(), "internal/web/static/examples/create.graphql"))
-	require.NoError(t, err)
-	api.Data(string(example), nil)
+	api.Data(readFile(t, filepath.Join(proctest.Root(), "internal/web/static/examples/create.graphql")), nil)
 	create(api, storetest.DefinitionInput(storetest.Definition("Gadget", "Widget")))
 	create(api, resource.CreateInput{APIVersion: storetest.APIVersion, Kind: "Gadget", Parent: "widgets/acme/blue", Name: "dial"})
 
