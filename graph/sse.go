@@ -27,6 +27,8 @@ func (h *Handler) serveSSE(x *exchange, op *operation, refusal error) {
 	}
 	if err != nil {
 		_ = s.next(response{errors: x.presentAll(ctx, err)}, true)
+	} else if ctx.Err() != nil {
+		return // It was cut short, and has not completed.
 	}
 	_ = s.write(false, []byte("event: complete\ndata:\n\n"))
 }
@@ -111,5 +113,7 @@ func (s *sseStream) close() {
 	defer s.mu.Unlock()
 	s.closed = true
 	s.idle.Stop()
+	// net/http has yet to write the end of the body.
+	_ = s.control.SetWriteDeadline(time.Now().Add(s.timeout))
 	s.fail()
 }

@@ -77,9 +77,12 @@ func (h *Handler) stream(ctx context.Context, c *call, op *operation, send sink)
 		} else {
 			r = h.render(ctx, c, op, event)
 		}
-		// An event whose relations could not be read must not be passed by: it comes again on resuming.
+		// An event that could not be shown must not be passed by: it comes again on resuming.
 		if i := slices.IndexFunc(r.errors, isTransient); i >= 0 {
 			return r.errors[i : i+1]
+		}
+		if len(r.errors) > 0 && (r.data == nil || string(r.data) == "null") {
+			return r.errors
 		}
 		if send(r, event.More) != nil {
 			return nil

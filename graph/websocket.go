@@ -211,11 +211,12 @@ func (s *socket) run(ctx context.Context, c call, id string, running *socketOper
 			return s.send("next", id, r.parts()...)
 		})
 	}
-	switch {
+	// An operation that was cut short by the connection's end has not completed.
+	switch cutShort := ctx.Err() != nil; {
 	case !s.finish(id, running):
 	case err != nil:
 		s.sendError(context.WithoutCancel(ctx), &c, id, err)
-	default:
+	case !cutShort:
 		_ = s.send("complete", id)
 	}
 }

@@ -60,8 +60,6 @@ func (s *Store) follow(head mark) (_ *tail, leave func()) {
 		f.tail = &tail{base: head, grown: make(chan struct{})}
 		go s.runFeed(ctx, f.tail)
 	}
-	// The newcomer may know of records that the tail lacks.
-	f.wake()
 	return f.tail, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()

@@ -61,12 +61,13 @@ func (s *Store) catchUp(ctx context.Context) (mark, error) {
 }
 
 // peek returns the head of the log, and whether records await numbering. It writes nothing, and on a
-// standby leaves numbering to the primary.
+// standby leaves numbering to the primary. There the horizon stays put, or a promotion would skip
+// the records that were pending.
 func (s *Store) peek(ctx context.Context) (head mark, pending bool, err error) {
 	err = s.numberer.look(ctx, func(horizon string) (next string, err error) {
 		err = s.read(ctx, system, func(r *reader) error {
 			r.queueRow(`
-				SELECT position, token, pg_current_snapshot()::text,
+				SELECT position, token, CASE WHEN pg_is_in_recovery() THEN '' ELSE pg_current_snapshot()::text END,
 				       NOT pg_is_in_recovery() AND EXISTS (SELECT FROM resource_store.pending_changes WHERE `+beyondHorizon+`)
 				FROM `+logHead+` head`, []any{horizon}, &head.position, &head.token, &next, &pending)
 			return nil
