@@ -32,6 +32,7 @@ models:
   JSON:
     model: [github.com/arbor-store/arbor/graph/model.JSON, github.com/arbor-store/arbor/graph/model.Strings]
 
+  ApplyInput: {model: github.com/arbor-store/arbor/resource.ApplyInput}
   Cascade: {model: github.com/arbor-store/arbor/resource.Cascade}
   ChangeType: {model: github.com/arbor-store/arbor/resource.ChangeType}
   ClearStatusInput: {model: github.com/arbor-store/arbor/resource.ClearStatusInput}
@@ -40,9 +41,11 @@ models:
   FinalizersInput: {model: github.com/arbor-store/arbor/resource.FinalizersInput}
   HistoryFilter: {model: github.com/arbor-store/arbor/resource.HistoryFilter}
   Identity: {model: github.com/arbor-store/arbor/resource.Actor}
+  Operation: {model: github.com/arbor-store/arbor/resource.Operation}
   Outcome: {model: github.com/arbor-store/arbor/resource.Outcome}
   OwnerReference: {model: github.com/arbor-store/arbor/resource.OwnerReference}
   OwnerReferenceInput: {model: github.com/arbor-store/arbor/resource.OwnerReferenceInput}
+  PatchInput: {model: github.com/arbor-store/arbor/resource.PatchInput}
   Relationship: {model: github.com/arbor-store/arbor/resource.Relationship}
   ResourceFilter: {model: github.com/arbor-store/arbor/resource.Filter}
   ResourceIdentity: {model: github.com/arbor-store/arbor/resource.Identity}
@@ -50,6 +53,7 @@ models:
   Role: {model: github.com/arbor-store/arbor/resource.Role}
   StatusInput: {model: github.com/arbor-store/arbor/resource.StatusInput}
   UpdateInput: {model: github.com/arbor-store/arbor/resource.UpdateInput}
+  Violation: {model: github.com/arbor-store/arbor/resource.Violation}
   WatchEventType: {model: github.com/arbor-store/arbor/resource.EventType}
   WatchFilter: {model: github.com/arbor-store/arbor/resource.WatchFilter}
 

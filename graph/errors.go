@@ -33,6 +33,9 @@ func (c *call) present(ctx context.Context, err error) *gqlerror.Error {
 	if coded.CurrentRevision != 0 {
 		shown.Extensions["currentRevision"] = coded.CurrentRevision
 	}
+	if step, ok := failedStep(coded, shown.Path); ok {
+		shown.Extensions["operation"] = step
+	}
 	if coded.OutcomeUnknown {
 		shown.Extensions["outcomeUnknown"] = true
 	}
@@ -45,6 +48,19 @@ func (c *call) present(ctx context.Context, err error) *gqlerror.Error {
 		c.log.WarnContext(ctx, "request not served", slog.String("request_id", c.id), slog.Any("error", err))
 	}
 	return shown
+}
+
+// failedStep returns the index of the operation that a transaction failed at. An error from reading
+// the arguments has it only in its path.
+func failedStep(err *resource.Error, path ast.Path) (int, bool) {
+	if err.Operation != nil {
+		return *err.Operation, true
+	}
+	if len(path) > 2 && path[1] == ast.PathName("operations") {
+		step, ok := path[2].(ast.PathIndex)
+		return int(step), ok
+	}
+	return 0, false
 }
 
 func codedError(ctx context.Context, err error) *resource.Error {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/google/uuid"
 
@@ -49,4 +50,20 @@ func (kindVersionResolver) ResourceCount(ctx context.Context, v *model.KindVersi
 		counts, err := c.store.CountStored(ctx, c.actor, convert(group, func(v *model.KindVersion) string { return v.Of.Plural }))
 		return convert(group, func(v *model.KindVersion) int { return counts[v.Of.Plural][v.APIVersion()] }), err
 	})
+}
+
+func (kindVersionResolver) RejectedBy(ctx context.Context, v *model.KindVersion, schema json.RawMessage, first int) ([]*model.Rejection, error) {
+	c := callOf(ctx)
+	rejections, err := c.store.RejectedBy(ctx, c.actor, store.RejectionQuery{
+		Kind: v.Of, Version: v.Version, Schema: schema, First: first, Fields: selected(ctx).of("resource").needs(),
+	})
+	return grouped(convert(rejections, func(r store.Rejection) *model.Rejection {
+		return &model.Rejection{Rejected: r.Resource, Violations: r.Violations}
+	})), err
+}
+
+type rejectionResolver struct{}
+
+func (rejectionResolver) Resource(ctx context.Context, r *model.Rejection) (*model.Resource, error) {
+	return loadOne(ctx, r, each(func(r *model.Rejection) *model.Resource { return newResource(r.Rejected) }))
 }

@@ -3,6 +3,8 @@ package graph
 import (
 	"context"
 
+	"github.com/google/uuid"
+
 	"github.com/arbor-store/arbor/graph/model"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store"
@@ -16,6 +18,14 @@ func (mutationResolver) CreateResource(ctx context.Context, input resource.Creat
 
 func (mutationResolver) UpdateResource(ctx context.Context, input resource.UpdateInput, dryRun bool) (*model.WriteResult, error) {
 	return mutate(ctx, (*store.Store).Update, input, dryRun)
+}
+
+func (mutationResolver) ApplyResource(ctx context.Context, input resource.ApplyInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).Apply, input, dryRun)
+}
+
+func (mutationResolver) PatchResource(ctx context.Context, input resource.PatchInput, dryRun bool) (*model.WriteResult, error) {
+	return mutate(ctx, (*store.Store).Patch, input, dryRun)
 }
 
 func (mutationResolver) DeleteResource(ctx context.Context, input resource.DeleteInput, dryRun bool) (*model.WriteResult, error) {
@@ -32,6 +42,12 @@ func (mutationResolver) ClearStatus(ctx context.Context, input resource.ClearSta
 
 func (mutationResolver) UpdateFinalizers(ctx context.Context, input resource.FinalizersInput, dryRun bool) (*model.WriteResult, error) {
 	return mutate(ctx, (*store.Store).UpdateFinalizers, input, dryRun)
+}
+
+func (mutationResolver) Transaction(ctx context.Context, operations []*resource.Operation, dryRun bool) ([]*model.WriteResult, error) {
+	c := callOf(ctx)
+	results, err := c.store.Transact(ctx, c.actor, convert(operations, orZero), writeOptions(dryRun)...)
+	return grouped(convert(results, func(result resource.Result) *model.WriteResult { return newWriteResult(result, dryRun) })), err
 }
 
 type writeMethod[Input any] func(*store.Store, context.Context, resource.Actor, Input, ...store.WriteOption) (resource.Result, error)
@@ -63,5 +79,16 @@ func newWriteResult(result resource.Result, dryRun bool) *model.WriteResult {
 type writeResultResolver struct{}
 
 func (writeResultResolver) Resource(ctx context.Context, w *model.WriteResult) (*model.Resource, error) {
-	return loadOne(ctx, w, each(func(w *model.WriteResult) *model.Resource { return newResource(w.Stored) }))
+	return loadOne(ctx, w, func(group []*model.WriteResult) ([]*model.Resource, error) {
+		if len(group) == 1 {
+			return []*model.Resource{newResource(w.Stored)}, nil
+		}
+		// A later step of the transaction may have changed or removed it.
+		return byUID(ctx, func(w *model.WriteResult) *uuid.UUID {
+			if w.Stored == nil {
+				return nil
+			}
+			return &w.Stored.UID
+		})(group)
+	})
 }

@@ -18,6 +18,7 @@ func (resolvers) Query() generated.QueryResolver               { return queryRes
 func (resolvers) Mutation() generated.MutationResolver         { return mutationResolver{} }
 func (resolvers) Subscription() generated.SubscriptionResolver { return subscriptionResolver{} }
 func (resolvers) WatchEvent() generated.WatchEventResolver     { return watchEventResolver{} }
+func (resolvers) Rejection() generated.RejectionResolver       { return rejectionResolver{} }
 func (resolvers) WriteResult() generated.WriteResultResolver   { return writeResultResolver{} }
 func (resolvers) Resource() generated.ResourceResolver         { return resourceResolver{} }
 func (resolvers) ResourceConnection() generated.ResourceConnectionResolver {

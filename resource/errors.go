@@ -60,6 +60,8 @@ type Error struct {
 	Violations []Violation
 	// CurrentRevision accompanies a Conflict.
 	CurrentRevision int64
+	// Operation is the index of the step that a transaction failed at.
+	Operation *int
 	// OutcomeUnknown marks an Unavailable write that may have committed all the same.
 	OutcomeUnknown bool
 	// Cause is for logs. The API never shows it.

@@ -15,6 +15,8 @@ const (
 	MaxDepth = 32
 	// MaxLineageBytes bounds all plurals and names from the root to a leaf.
 	MaxLineageBytes = 2000
+	// MaxOperations bounds one transaction.
+	MaxOperations = 1000
 )
 
 // MaxPageSize is the most resources that one page holds. Asking for more is Invalid.

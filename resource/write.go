@@ -31,6 +31,29 @@ type UpdateInput struct {
 	OwnerReferences []OwnerReferenceInput `json:"ownerReferences,omitzero"`
 }
 
+// ApplyInput acts as a CreateInput if the name is free, and as an UpdateInput if a live resource has
+// it. Spec is required, and Finalizers count only when the resource is created.
+type ApplyInput struct {
+	CreateInput
+	// UID and Revision, if given, must be those of an existing resource.
+	UID      string `json:"uid,omitzero"`
+	Revision *int64 `json:"revision,omitzero"`
+}
+
+// PatchInput merges changes into the latest revision. Spec, Labels and Annotations are JSON Merge
+// Patches, in which a null member removes that key.
+type PatchInput struct {
+	Ref string `json:"ref"`
+	// Revision and Generation, if given, must be current. Status writes do not disturb Generation.
+	Revision    *int64          `json:"revision,omitzero"`
+	Generation  *int64          `json:"generation,omitzero"`
+	Spec        json.RawMessage `json:"spec,omitzero"`
+	Labels      json.RawMessage `json:"labels,omitzero"`
+	Annotations json.RawMessage `json:"annotations,omitzero"`
+	// OwnerReferences, unless nil, replaces the list, and needs Revision.
+	OwnerReferences []OwnerReferenceInput `json:"ownerReferences,omitzero"`
+}
+
 // DeleteInput names a resource to delete.
 type DeleteInput struct {
 	Ref string `json:"ref"`
@@ -70,6 +93,18 @@ type OwnerReferenceInput struct {
 	Name               string `json:"name,omitzero"`
 	UID                string `json:"uid,omitzero"`
 	BlockOwnerDeletion bool   `json:"blockOwnerDeletion,omitzero"`
+}
+
+// Operation is one step of a transaction. Exactly one field must be set.
+type Operation struct {
+	Create           *CreateInput      `json:"create,omitzero"`
+	Update           *UpdateInput      `json:"update,omitzero"`
+	Apply            *ApplyInput       `json:"apply,omitzero"`
+	Patch            *PatchInput       `json:"patch,omitzero"`
+	Delete           *DeleteInput      `json:"delete,omitzero"`
+	UpdateStatus     *StatusInput      `json:"updateStatus,omitzero"`
+	ClearStatus      *ClearStatusInput `json:"clearStatus,omitzero"`
+	UpdateFinalizers *FinalizersInput  `json:"updateFinalizers,omitzero"`
 }
 
 // Result is what a write did.

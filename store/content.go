@@ -18,6 +18,8 @@ type content struct {
 	labels      map[string]string
 	annotations map[string]string
 	owners      []ownerInput
+	// trusted means that spec is the stored one, and is not to be validated again.
+	trusted bool
 }
 
 func newContent(apiVersion string, spec json.RawMessage, labels, annotations map[string]string, owners []resource.OwnerReferenceInput) (content, error) {
@@ -66,11 +68,13 @@ func (c *content) plan(p *plan) {
 
 // fill writes c into next, which is a new row or the next revision of before, and checks the result.
 func (c *content) fill(ctx context.Context, t *tx, actor resource.Actor, k *kind, before, next *row) error {
-	if err := k.checkSpec(c.apiVersion, c.spec); err != nil {
-		return err
+	if !c.trusted {
+		if err := k.checkSpec(c.apiVersion, c.spec); err != nil {
+			return err
+		}
 	}
 	next.APIVersion = c.apiVersion
-	if before == nil || !c.spec.Equal(before.Spec) {
+	if before == nil || !c.trusted && !c.spec.Equal(before.Spec) {
 		next.Spec = c.spec.Raw
 		next.Generation++
 	}

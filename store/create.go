@@ -57,7 +57,10 @@ func checkAPIVersion(apiVersion string) error {
 
 func (s *createStep) light() bool { return s.kind != resource.DefinitionKind }
 
-func (s *createStep) plan(p *plan) {
+func (s *createStep) plan(p *plan) { s.planFor(p, needLook) }
+
+// planFor plans to need n of a row that has the name already.
+func (s *createStep) planFor(p *plan, n need) {
 	s.content.plan(p)
 	if s.kind == resource.DefinitionKind {
 		p.lockDefinition(s.name)
@@ -68,7 +71,7 @@ func (s *createStep) plan(p *plan) {
 		parent, _ = p.catalog.address(*s.parent, "")
 	}
 	if k := p.catalog.byGroupKind[s.kind]; k != nil {
-		p.claims[parent.child(k, s.name)] |= needLook
+		p.claims[parent.child(k, s.name)] |= n
 	}
 }
 
@@ -121,14 +124,12 @@ func (s *createStep) admit(ctx context.Context, t *tx, actor resource.Actor, k *
 	if k.deleting {
 		return resource.Errorf(resource.Terminating, "the definition of %s is being deleted, and takes no new instance", k.Plural)
 	}
-	var under address
 	if parent != nil {
 		if dying := parent.tombstoneAtOrAbove(); dying != "" {
 			return resource.Errorf(resource.Terminating, "%s is being deleted, so %s cannot be created below it", dying.path(), created.Path)
 		}
-		under.uid = parent.UID
 	}
-	switch taken, err := t.find(ctx, under.child(k, s.name), needLook); {
+	switch taken, err := t.find(ctx, parent.below(k, s.name), needLook); {
 	case err != nil:
 		return err
 	case taken != nil && taken.Deleting():
@@ -137,6 +138,14 @@ func (s *createStep) admit(ctx context.Context, t *tx, actor resource.Actor, k *
 		return resource.Errorf(resource.AlreadyExists, "%s already exists: update it, or choose another name", taken.Path)
 	}
 	return s.fill(ctx, t, actor, k, nil, created)
+}
+
+// below returns the address of a child of e, or of a root if e is nil.
+func (e *entry) below(k *kind, name string) address {
+	if e == nil {
+		return address{}.child(k, name)
+	}
+	return address{uid: e.UID}.child(k, name)
 }
 
 func (e *entry) tombstoneAtOrAbove() lineage {

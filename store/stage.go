@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -101,6 +102,8 @@ func (t *tx) flush() {
 		}
 	}
 	if len(created) > 0 {
+		// In one order, two transactions that want the same names wait in turn and do not deadlock.
+		slices.SortFunc(created, func(a, b *change) int { return cmp.Compare(a.after.lineage, b.after.lineage) })
 		t.queueInsert(column(created, func(c *change) *row { return c.after }))
 	}
 	if len(updated) > 0 {

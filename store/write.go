@@ -91,10 +91,14 @@ func (g target) load(ctx context.Context, t *tx, actor resource.Actor, n need, a
 	if err := allowed(t.rights(actor), e.lineage); err != nil {
 		return nil, err
 	}
-	if g.revision != nil && *g.revision != e.Revision {
-		return nil, conflict(e.row, "%s is at revision %d, not %d: read it again and retry", e.Path, e.Revision, *g.revision)
+	return e.row, checkRevision(e.row, g.revision)
+}
+
+func checkRevision(r *row, expected *int64) error {
+	if expected != nil && *expected != r.Revision {
+		return conflict(r, "%s is at revision %d, not %d: read it again and retry", r.Path, r.Revision, *expected)
 	}
-	return e.row, nil
+	return nil
 }
 
 func conflict(current *row, format string, args ...any) error {

@@ -39,6 +39,7 @@ type ResolverRoot interface {
 	KindVersion() KindVersionResolver
 	Mutation() MutationResolver
 	Query() QueryResolver
+	Rejection() RejectionResolver
 	Resource() ResourceResolver
 	ResourceConnection() ResourceConnectionResolver
 	ResourceEdge() ResourceEdgeResolver
@@ -77,14 +78,18 @@ type KindResolver interface {
 }
 type KindVersionResolver interface {
 	ResourceCount(ctx context.Context, obj *model.KindVersion) (int, error)
+	RejectedBy(ctx context.Context, obj *model.KindVersion, schema json.RawMessage, first int) ([]*model.Rejection, error)
 }
 type MutationResolver interface {
 	CreateResource(ctx context.Context, input resource.CreateInput, dryRun bool) (*model.WriteResult, error)
 	UpdateResource(ctx context.Context, input resource.UpdateInput, dryRun bool) (*model.WriteResult, error)
+	ApplyResource(ctx context.Context, input resource.ApplyInput, dryRun bool) (*model.WriteResult, error)
+	PatchResource(ctx context.Context, input resource.PatchInput, dryRun bool) (*model.WriteResult, error)
 	DeleteResource(ctx context.Context, input resource.DeleteInput, dryRun bool) (*model.WriteResult, error)
 	UpdateStatus(ctx context.Context, input resource.StatusInput, dryRun bool) (*model.WriteResult, error)
 	ClearStatus(ctx context.Context, input resource.ClearStatusInput, dryRun bool) (*model.WriteResult, error)
 	UpdateFinalizers(ctx context.Context, input resource.FinalizersInput, dryRun bool) (*model.WriteResult, error)
+	Transaction(ctx context.Context, operations []*resource.Operation, dryRun bool) ([]*model.WriteResult, error)
 }
 type QueryResolver interface {
 	Resource(ctx context.Context, ref string) (*model.Resource, error)
@@ -96,6 +101,9 @@ type QueryResolver interface {
 	WatchCursor(ctx context.Context) (string, error)
 	Viewer(ctx context.Context) (*resource.Actor, error)
 	Node(ctx context.Context, id string) (model.Node, error)
+}
+type RejectionResolver interface {
+	Resource(ctx context.Context, obj *model.Rejection) (*model.Resource, error)
 }
 type ResourceResolver interface {
 	APIVersion(ctx context.Context, obj *model.Resource, version *string) (string, error)
@@ -153,12 +161,15 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	ec := newExecutionContext(opCtx, e, make(chan graphql.DeferredResult))
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
+			graphql.NewInputUnmarshaler("ApplyInput", ec.unmarshalInputApplyInput),
 			graphql.NewInputUnmarshaler("ClearStatusInput", ec.unmarshalInputClearStatusInput),
 			graphql.NewInputUnmarshaler("CreateInput", ec.unmarshalInputCreateInput),
 			graphql.NewInputUnmarshaler("DeleteInput", ec.unmarshalInputDeleteInput),
 			graphql.NewInputUnmarshaler("FinalizersInput", ec.unmarshalInputFinalizersInput),
 			graphql.NewInputUnmarshaler("HistoryFilter", ec.unmarshalInputHistoryFilter),
+			graphql.NewInputUnmarshaler("Operation", ec.unmarshalInputOperation),
 			graphql.NewInputUnmarshaler("OwnerReferenceInput", ec.unmarshalInputOwnerReferenceInput),
+			graphql.NewInputUnmarshaler("PatchInput", ec.unmarshalInputPatchInput),
 			graphql.NewInputUnmarshaler("ResourceFilter", ec.unmarshalInputResourceFilter),
 			graphql.NewInputUnmarshaler("StatusInput", ec.unmarshalInputStatusInput),
 			graphql.NewInputUnmarshaler("UpdateInput", ec.unmarshalInputUpdateInput),
@@ -304,6 +315,10 @@ type Mutation {
   createResource(input: CreateInput!, dryRun: Boolean! = false): WriteResult
   "Replaces what the caller controls, if ` + "`" + `revision` + "`" + ` is still current."
   updateResource(input: UpdateInput!, dryRun: Boolean! = false): WriteResult
+  "Creates the resource, or updates the one that has this name."
+  applyResource(input: ApplyInput!, dryRun: Boolean! = false): WriteResult
+  "Merges changes into the latest revision."
+  patchResource(input: PatchInput!, dryRun: Boolean! = false): WriteResult
   "Deletes a resource, its children and everything it owns."
   deleteResource(input: DeleteInput!, dryRun: Boolean! = false): WriteResult
   "Replaces the caller's slot under ` + "`" + `status.controllers` + "`" + `."
@@ -312,6 +327,8 @@ type Mutation {
   clearStatus(input: ClearStatusInput!, dryRun: Boolean! = false): WriteResult
   "Removes, then adds, finalizers."
   updateFinalizers(input: FinalizersInput!, dryRun: Boolean! = false): WriteResult
+  "Runs the operations in order, all or none. Later ones see the effects of earlier ones."
+  transaction(operations: [Operation!]!, dryRun: Boolean! = false): [WriteResult!]
 }
 
 type Subscription {
@@ -452,6 +469,19 @@ type KindVersion {
   schema: JSON
   "How many resources that the caller may read are stored at this version."
   resourceCount: Int!
+  "Stored resources that ` + "`" + `schema` + "`" + ` rejects; by default, the current schema. Operators only."
+  rejectedBy(schema: JSON, first: Int! = 100): [Rejection!]
+}
+
+type Rejection {
+  resource: Resource!
+  violations: [Violation!]!
+}
+
+type Violation {
+  "A JSON Pointer into the manifest, such as ` + "`" + `/spec/size` + "`" + `."
+  path: String!
+  message: String!
 }
 
 "One committed change to one resource."
@@ -630,6 +660,38 @@ input UpdateInput {
   ownerReferences: [OwnerReferenceInput!]
 }
 
+"Acts as ` + "`" + `CreateInput` + "`" + ` if the name is free, and as ` + "`" + `UpdateInput` + "`" + ` if a live resource has it."
+input ApplyInput {
+  apiVersion: String!
+  kind: String!
+  name: String!
+  parent: ID
+  "If given, the resource must exist and have this uid."
+  uid: ID
+  "If given, the resource must exist and be at this revision."
+  revision: Int64
+  spec: JSON!
+  labels: JSON
+  annotations: JSON
+  "Used only when the resource is created."
+  finalizers: [String!]
+  ownerReferences: [OwnerReferenceInput!]
+}
+
+"` + "`" + `spec` + "`" + `, ` + "`" + `labels` + "`" + ` and ` + "`" + `annotations` + "`" + ` are JSON Merge Patches: a null member removes that key."
+input PatchInput {
+  ref: ID!
+  "If given, must be current."
+  revision: Int64
+  "If given, must be current. Unlike ` + "`" + `revision` + "`" + `, status writes do not disturb it."
+  generation: Int64
+  spec: JSON
+  labels: JSON
+  annotations: JSON
+  "Replaces the list, and needs ` + "`" + `revision` + "`" + `."
+  ownerReferences: [OwnerReferenceInput!]
+}
+
 input DeleteInput {
   ref: ID!
   "If given, must be current."
@@ -665,6 +727,18 @@ input OwnerReferenceInput {
   name: String
   uid: ID
   blockOwnerDeletion: Boolean! = false
+}
+
+"One step of a transaction."
+input Operation @oneOf {
+  create: CreateInput
+  update: UpdateInput
+  apply: ApplyInput
+  patch: PatchInput
+  delete: DeleteInput
+  updateStatus: StatusInput
+  clearStatus: ClearStatusInput
+  updateFinalizers: FinalizersInput
 }
 
 type PageInfo {
@@ -857,6 +931,8 @@ func (ec *executionContext) childFields_KindVersion(ctx context.Context, field g
 		return ec.fieldContext_KindVersion_schema(ctx, field)
 	case "resourceCount":
 		return ec.fieldContext_KindVersion_resourceCount(ctx, field)
+	case "rejectedBy":
+		return ec.fieldContext_KindVersion_rejectedBy(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type KindVersion", field.Name)
 }
@@ -889,6 +965,16 @@ func (ec *executionContext) childFields_PageInfo(ctx context.Context, field grap
 		return ec.fieldContext_PageInfo_endCursor(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PageInfo", field.Name)
+}
+
+func (ec *executionContext) childFields_Rejection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "resource":
+		return ec.fieldContext_Rejection_resource(ctx, field)
+	case "violations":
+		return ec.fieldContext_Rejection_violations(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Rejection", field.Name)
 }
 
 func (ec *executionContext) childFields_Resource(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -1019,6 +1105,16 @@ func (ec *executionContext) childFields_ResourceSnapshot(ctx context.Context, fi
 		return ec.fieldContext_ResourceSnapshot_valueAt(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceSnapshot", field.Name)
+}
+
+func (ec *executionContext) childFields_Violation(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "path":
+		return ec.fieldContext_Violation_path(ctx, field)
+	case "message":
+		return ec.fieldContext_Violation_message(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Violation", field.Name)
 }
 
 func (ec *executionContext) childFields_WatchEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -1165,6 +1261,50 @@ func (ec *executionContext) childFields___Type(ctx context.Context, field graphq
 
 // region    ***************************** args.gotpl *****************************
 
+func (ec *executionContext) field_KindVersion_rejectedBy_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "schema",
+		func(ctx context.Context, v any) (json.RawMessage, error) {
+			return ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["schema"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_applyResource_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (resource.ApplyInput, error) {
+			return ec.unmarshalNApplyInput2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐApplyInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_clearStatus_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -1220,6 +1360,50 @@ func (ec *executionContext) field_Mutation_deleteResource_args(ctx context.Conte
 		return nil, err
 	}
 	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_patchResource_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (resource.PatchInput, error) {
+			return ec.unmarshalNPatchInput2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐPatchInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_transaction_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "operations",
+		func(ctx context.Context, v any) ([]*resource.Operation, error) {
+			return ec.unmarshalNOperation2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOperationᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["operations"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
 		func(ctx context.Context, v any) (bool, error) {
 			return ec.unmarshalNBoolean2bool(ctx, v)
@@ -2883,6 +3067,50 @@ func (ec *executionContext) fieldContext_KindVersion_resourceCount(_ context.Con
 	return graphql.NewScalarFieldContext("KindVersion", field, true, true, "Int")
 }
 
+func (ec *executionContext) _KindVersion_rejectedBy(ctx context.Context, field graphql.CollectedField, obj *model.KindVersion) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KindVersion_rejectedBy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.KindVersion().RejectedBy(ctx, obj, fc.Args["schema"].(json.RawMessage), fc.Args["first"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Rejection) graphql.Marshaler {
+			return ec.marshalORejection2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐRejectionᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_KindVersion_rejectedBy(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "KindVersion",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Rejection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_KindVersion_rejectedBy_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_createResource(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2965,6 +3193,94 @@ func (ec *executionContext) fieldContext_Mutation_updateResource(ctx context.Con
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_updateResource_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_applyResource(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_applyResource(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ApplyResource(ctx, fc.Args["input"].(resource.ApplyInput), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.WriteResult) graphql.Marshaler {
+			return ec.marshalOWriteResult2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWriteResult(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_applyResource(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_WriteResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_applyResource_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_patchResource(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_patchResource(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().PatchResource(ctx, fc.Args["input"].(resource.PatchInput), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.WriteResult) graphql.Marshaler {
+			return ec.marshalOWriteResult2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWriteResult(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_patchResource(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_WriteResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_patchResource_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3141,6 +3457,50 @@ func (ec *executionContext) fieldContext_Mutation_updateFinalizers(ctx context.C
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_updateFinalizers_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_transaction(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_transaction(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().Transaction(ctx, fc.Args["operations"].([]*resource.Operation), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.WriteResult) graphql.Marshaler {
+			return ec.marshalOWriteResult2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWriteResultᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_transaction(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_WriteResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_transaction_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3776,6 +4136,70 @@ func (ec *executionContext) fieldContext_Query___schema(_ context.Context, field
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields___Schema(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Rejection_resource(ctx context.Context, field graphql.CollectedField, obj *model.Rejection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rejection_resource(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Rejection().Resource(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Resource) graphql.Marshaler {
+			return ec.marshalNResource2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐResource(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Rejection_resource(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Rejection",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Resource(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Rejection_violations(ctx context.Context, field graphql.CollectedField, obj *model.Rejection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rejection_violations(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Violations, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []resource.Violation) graphql.Marshaler {
+			return ec.marshalNViolation2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐViolationᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Rejection_violations(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Rejection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Violation(ctx, field)
 		},
 	}
 	return fc, nil
@@ -5224,6 +5648,52 @@ func (ec *executionContext) fieldContext_Subscription_watch(ctx context.Context,
 	return fc, nil
 }
 
+func (ec *executionContext) _Violation_path(ctx context.Context, field graphql.CollectedField, obj *resource.Violation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Violation_path(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Path, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Violation_path(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Violation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Violation_message(ctx context.Context, field graphql.CollectedField, obj *resource.Violation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Violation_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Violation_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Violation", field, false, false, "String")
+}
+
 func (ec *executionContext) _WatchEvent_type(ctx context.Context, field graphql.CollectedField, obj *model.WatchEvent) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6526,6 +6996,106 @@ func (ec *executionContext) fieldContext___Type_isOneOf(_ context.Context, field
 
 // region    **************************** input.gotpl *****************************
 
+func (ec *executionContext) unmarshalInputApplyInput(ctx context.Context, obj any) (resource.ApplyInput, error) {
+	var it resource.ApplyInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"apiVersion", "kind", "name", "parent", "uid", "revision", "spec", "labels", "annotations", "finalizers", "ownerReferences"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "apiVersion":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("apiVersion"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.APIVersion = data
+		case "kind":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("kind"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Kind = data
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "parent":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("parent"))
+			data, err := ec.unmarshalOID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Parent = data
+		case "uid":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("uid"))
+			data, err := ec.unmarshalOID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.UID = data
+		case "revision":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("revision"))
+			data, err := ec.unmarshalOInt642ᚖint64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Revision = data
+		case "spec":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("spec"))
+			data, err := ec.unmarshalNJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Spec = data
+		case "labels":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("labels"))
+			data, err := ec.unmarshalOJSON2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Labels = data
+		case "annotations":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("annotations"))
+			data, err := ec.unmarshalOJSON2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Annotations = data
+		case "finalizers":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("finalizers"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Finalizers = data
+		case "ownerReferences":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("ownerReferences"))
+			data, err := ec.unmarshalOOwnerReferenceInput2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOwnerReferenceInputᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.OwnerReferences = data
+		}
+	}
+	return it, nil
+}
+
 func (ec *executionContext) unmarshalInputClearStatusInput(ctx context.Context, obj any) (resource.ClearStatusInput, error) {
 	var it resource.ClearStatusInput
 	if obj == nil {
@@ -6816,6 +7386,85 @@ func (ec *executionContext) unmarshalInputHistoryFilter(ctx context.Context, obj
 	return it, nil
 }
 
+func (ec *executionContext) unmarshalInputOperation(ctx context.Context, obj any) (resource.Operation, error) {
+	var it resource.Operation
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"create", "update", "apply", "patch", "delete", "updateStatus", "clearStatus", "updateFinalizers"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "create":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("create"))
+			data, err := ec.unmarshalOCreateInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐCreateInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Create = data
+		case "update":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("update"))
+			data, err := ec.unmarshalOUpdateInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐUpdateInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Update = data
+		case "apply":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("apply"))
+			data, err := ec.unmarshalOApplyInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐApplyInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Apply = data
+		case "patch":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("patch"))
+			data, err := ec.unmarshalOPatchInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐPatchInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Patch = data
+		case "delete":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("delete"))
+			data, err := ec.unmarshalODeleteInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐDeleteInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Delete = data
+		case "updateStatus":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("updateStatus"))
+			data, err := ec.unmarshalOStatusInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐStatusInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.UpdateStatus = data
+		case "clearStatus":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("clearStatus"))
+			data, err := ec.unmarshalOClearStatusInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐClearStatusInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ClearStatus = data
+		case "updateFinalizers":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("updateFinalizers"))
+			data, err := ec.unmarshalOFinalizersInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizersInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.UpdateFinalizers = data
+		}
+	}
+	return it, nil
+}
+
 func (ec *executionContext) unmarshalInputOwnerReferenceInput(ctx context.Context, obj any) (resource.OwnerReferenceInput, error) {
 	var it resource.OwnerReferenceInput
 	if obj == nil {
@@ -6880,6 +7529,78 @@ func (ec *executionContext) unmarshalInputOwnerReferenceInput(ctx context.Contex
 				return it, err
 			}
 			it.BlockOwnerDeletion = data
+		}
+	}
+	return it, nil
+}
+
+func (ec *executionContext) unmarshalInputPatchInput(ctx context.Context, obj any) (resource.PatchInput, error) {
+	var it resource.PatchInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"ref", "revision", "generation", "spec", "labels", "annotations", "ownerReferences"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "ref":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("ref"))
+			data, err := ec.unmarshalNID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Ref = data
+		case "revision":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("revision"))
+			data, err := ec.unmarshalOInt642ᚖint64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Revision = data
+		case "generation":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("generation"))
+			data, err := ec.unmarshalOInt642ᚖint64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Generation = data
+		case "spec":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("spec"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Spec = data
+		case "labels":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("labels"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Labels = data
+		case "annotations":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("annotations"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Annotations = data
+		case "ownerReferences":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("ownerReferences"))
+			data, err := ec.unmarshalOOwnerReferenceInput2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOwnerReferenceInputᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.OwnerReferences = data
 		}
 	}
 	return it, nil
@@ -7661,6 +8382,12 @@ func (ec *executionContext) _KindVersion(ctx context.Context, sel ast.SelectionS
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._KindVersion_resourceCount(ctx, field, obj)
 				})
+		case "rejectedBy":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._KindVersion_rejectedBy(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -7711,6 +8438,20 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "applyResource":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_applyResource(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "patchResource":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_patchResource(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "deleteResource":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_deleteResource(ctx, field)
@@ -7735,6 +8476,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "updateFinalizers":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_updateFinalizers(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "transaction":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_transaction(ctx, field)
 			})
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
@@ -7941,6 +8689,45 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Query___schema(ctx, field)
 			})
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var rejectionImplementors = []string{"Rejection"}
+
+func (ec *executionContext) _Rejection(ctx context.Context, sel ast.SelectionSet, obj *model.Rejection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, rejectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Rejection")
+		case "resource":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Rejection_resource(ctx, field, obj)
+				})
+		case "violations":
+			out.Values[i] = ec._Rejection_violations(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -8383,6 +9170,44 @@ func (ec *executionContext) _Subscription(ctx context.Context, sel ast.Selection
 	default:
 		panic("unknown field " + strconv.Quote(fields[0].Name))
 	}
+}
+
+var violationImplementors = []string{"Violation"}
+
+func (ec *executionContext) _Violation(ctx context.Context, sel ast.SelectionSet, obj *resource.Violation) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, violationImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Violation")
+		case "path":
+			out.Values[i] = ec._Violation_path(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "message":
+			out.Values[i] = ec._Violation_message(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
 }
 
 var watchEventImplementors = []string{"WatchEvent"}
@@ -8845,6 +9670,11 @@ func (ec *executionContext) ___Type(ctx context.Context, sel ast.SelectionSet, o
 
 // region    ***************************** type.gotpl *****************************
 
+func (ec *executionContext) unmarshalNApplyInput2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐApplyInput(ctx context.Context, v any) (resource.ApplyInput, error) {
+	res, err := ec.unmarshalInputApplyInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNBoolean2bool(ctx context.Context, v any) (bool, error) {
 	res, err := graphql.UnmarshalBoolean(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -9146,6 +9976,25 @@ func (ec *executionContext) marshalNKindVersion2ᚖgithubᚗcomᚋarborᚑstore�
 	return ec._KindVersion(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNOperation2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOperationᚄ(ctx context.Context, v any) ([]*resource.Operation, error) {
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]*resource.Operation, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNOperation2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOperation(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) unmarshalNOperation2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOperation(ctx context.Context, v any) (*resource.Operation, error) {
+	res, err := ec.unmarshalInputOperation(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNOutcome2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOutcome(ctx context.Context, v any) (resource.Outcome, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := resource.Outcome(tmp)
@@ -9192,6 +10041,19 @@ func (ec *executionContext) marshalNPageInfo2ᚖgithubᚗcomᚋarborᚑstoreᚋa
 		return graphql.Null
 	}
 	return ec._PageInfo(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNPatchInput2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐPatchInput(ctx context.Context, v any) (resource.PatchInput, error) {
+	res, err := ec.unmarshalInputPatchInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNRejection2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐRejection(ctx context.Context, sel ast.SelectionSet, v *model.Rejection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Rejection!")
+		return graphql.Null
+	}
+	return ec._Rejection(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNRelationship2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐRelationship(ctx context.Context, v any) (resource.Relationship, error) {
@@ -9370,6 +10232,26 @@ func (ec *executionContext) unmarshalNUpdateInput2githubᚗcomᚋarborᚑstore�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) marshalNViolation2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐViolation(ctx context.Context, sel ast.SelectionSet, v resource.Violation) graphql.Marshaler {
+	return ec._Violation(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNViolation2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐViolationᚄ(ctx context.Context, sel ast.SelectionSet, v []resource.Violation) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNViolation2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐViolation(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNWatchEvent2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWatchEvent(ctx context.Context, sel ast.SelectionSet, v *model.WatchEvent) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "WatchEvent!")
@@ -9391,6 +10273,14 @@ func (ec *executionContext) marshalNWatchEventType2githubᚗcomᚋarborᚑstore�
 		graphql.AddInvalidNullFromMarshaler(ctx, "WatchEventType!")
 	}
 	return res
+}
+
+func (ec *executionContext) marshalNWriteResult2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWriteResult(ctx context.Context, sel ast.SelectionSet, v *model.WriteResult) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "WriteResult!")
+		return graphql.Null
+	}
+	return ec._WriteResult(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalN__Directive2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirective(ctx context.Context, sel ast.SelectionSet, v introspection.Directive) graphql.Marshaler {
@@ -9535,6 +10425,14 @@ func (ec *executionContext) marshalN__TypeKind2string(ctx context.Context, sel a
 	return res
 }
 
+func (ec *executionContext) unmarshalOApplyInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐApplyInput(ctx context.Context, v any) (*resource.ApplyInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputApplyInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalOBoolean2bool(ctx context.Context, v any) (bool, error) {
 	res, err := graphql.UnmarshalBoolean(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -9615,11 +10513,43 @@ func (ec *executionContext) marshalOChangeType2ᚕgithubᚗcomᚋarborᚑstore�
 	return ret
 }
 
+func (ec *executionContext) unmarshalOClearStatusInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐClearStatusInput(ctx context.Context, v any) (*resource.ClearStatusInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputClearStatusInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOCreateInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐCreateInput(ctx context.Context, v any) (*resource.CreateInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputCreateInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalODeleteInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐDeleteInput(ctx context.Context, v any) (*resource.DeleteInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputDeleteInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) marshalODependencyConnection2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDependencyConnection(ctx context.Context, sel ast.SelectionSet, v *model.DependencyConnection) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._DependencyConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOFinalizersInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizersInput(ctx context.Context, v any) (*resource.FinalizersInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputFinalizersInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalOHistoryFilter2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐHistoryFilter(ctx context.Context, v any) (*resource.HistoryFilter, error) {
@@ -9743,6 +10673,33 @@ func (ec *executionContext) unmarshalOOwnerReferenceInput2ᚕgithubᚗcomᚋarbo
 	return res, nil
 }
 
+func (ec *executionContext) unmarshalOPatchInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐPatchInput(ctx context.Context, v any) (*resource.PatchInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputPatchInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalORejection2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐRejectionᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Rejection) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNRejection2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐRejection(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalOResource2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐResource(ctx context.Context, sel ast.SelectionSet, v *model.Resource) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -9777,6 +10734,14 @@ func (ec *executionContext) marshalOResourceSnapshot2ᚖgithubᚗcomᚋarborᚑs
 		return graphql.Null
 	}
 	return ec._ResourceSnapshot(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOStatusInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐStatusInput(ctx context.Context, v any) (*resource.StatusInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputStatusInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalOString2string(ctx context.Context, v any) (string, error) {
@@ -9862,12 +10827,39 @@ func (ec *executionContext) marshalOTime2ᚖtimeᚐTime(ctx context.Context, sel
 	return res
 }
 
+func (ec *executionContext) unmarshalOUpdateInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐUpdateInput(ctx context.Context, v any) (*resource.UpdateInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputUpdateInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalOWatchFilter2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐWatchFilter(ctx context.Context, v any) (*resource.WatchFilter, error) {
 	if v == nil {
 		return nil, nil
 	}
 	res, err := ec.unmarshalInputWatchFilter(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOWriteResult2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWriteResultᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.WriteResult) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNWriteResult2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWriteResult(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalOWriteResult2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐWriteResult(ctx context.Context, sel ast.SelectionSet, v *model.WriteResult) graphql.Marshaler {

@@ -160,3 +160,10 @@ type KindVersion struct {
 
 // APIVersion returns <group>/<version>.
 func (v *KindVersion) APIVersion() string { return v.Of.APIVersion(v.Name) }
+
+// Rejection is a stored resource that a schema refuses.
+type Rejection struct {
+	Rejected   *resource.Resource
+	Violations []resource.Violation
+	batch.Member[*Rejection]
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Patch merges changes into the latest revision. A patch that leaves the spec as it is does not
+// validate it, so a tightened schema traps no resource.
+func (s *Store) Patch(ctx context.Context, actor resource.Actor, input resource.PatchInput, options ...WriteOption) (resource.Result, error) {
+	return write(ctx, s, actor, newPatchStep, input, options)
+}
+
+type patchStep struct {
+	target
+	generation                *int64
+	spec, labels, annotations resource.Document
+	owners                    []ownerInput
+}
+
+func newPatchStep(in resource.PatchInput) (*patchStep, error) {
+	g, err := newTarget(in.Ref, in.Revision)
+	if err != nil {
+		return nil, err
+	}
+	s := &patchStep{target: g, generation: in.Generation}
+	var specErr, labelsErr, annotationsErr, ownersErr error
+	s.spec, specErr = resource.ParseObject(in.Spec, "/spec")
+	s.labels, labelsErr = resource.ParseObject(in.Labels, "/metadata/labels")
+	s.annotations, annotationsErr = resource.ParseObject(in.Annotations, "/metadata/annotations")
+	if s.owners, ownersErr = newOwnerInputs(in.OwnerReferences); in.OwnerReferences != nil && in.Revision == nil {
+		ownersErr = resource.Invalidf("/metadata/revision", "is required with ownerReferences, which replaces the whole list")
+	}
+	return s, about(in.Ref, cmp.Or(specErr, labelsErr, annotationsErr, ownersErr))
+}
+
+func isEmpty(patch resource.Document) bool { return len(patch.Value.(map[string]any)) == 0 }
+
+// A bare uid could be that of a definition.
+func (s *patchStep) light() bool { return s.ref.Plural != "" && s.ref.Plural != definitions.Plural }
+
+func (s *patchStep) plan(p *plan) {
+	p.claimTarget(s.ref, needChange)
+	for _, owner := range s.owners {
+		p.claim(owner.ref, needAttach)
+	}
+}
+
+func (s *patchStep) run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error) {
+	before, err := s.load(ctx, t, actor, needChange, mayUpdate)
+	if err != nil {
+		return resource.Result{}, err
+	}
+	if s.generation != nil && *s.generation != before.Generation {
+		return resource.Result{}, conflict(before, "%s is at generation %d, not %d: read it again and retry", before.Path, before.Generation, *s.generation)
+	}
+	c, err := s.merge(before)
+	if err != nil {
+		return resource.Result{}, about(before.Path, err)
+	}
+	return t.replace(ctx, actor, before, c)
+}
+
+func (s *patchStep) merge(r *row) (*content, error) {
+	c := &content{apiVersion: r.APIVersion, owners: s.owners}
+	var specErr, labelsErr, annotationsErr error
+	if c.spec, specErr = resource.ParseObject(r.Spec, "/spec"); specErr == nil && !isEmpty(s.spec) {
+		c.spec, specErr = resource.ParseObject(encode(mergePatch(c.spec.Value, s.spec.Value)), "/spec")
+	}
+	c.trusted = isEmpty(s.spec) || c.spec.Equal(r.Spec)
+	c.labels, labelsErr = mergeStrings(r.Labels, s.labels, "/metadata/labels")
+	c.annotations, annotationsErr = mergeStrings(r.Annotations, s.annotations, "/metadata/annotations")
+	return c, cmp.Or(specErr, labelsErr, annotationsErr, checkMetadata(c.labels, c.annotations))
+}
+
+// mergePatch is RFC 7386 on decoded values, so numbers keep their digits. It modifies neither.
+func mergePatch(target, patch any) any {
+	changes, isObject := patch.(map[string]any)
+	if !isObject {
+		return patch
+	}
+	merged := map[string]any{}
+	if object, ok := target.(map[string]any); ok {
+		maps.Copy(merged, object)
+	}
+	for key, change := range changes {
+		if change == nil {
+			delete(merged, key)
+		} else {
+			merged[key] = mergePatch(merged[key], change)
+		}
+	}
+	return merged
+}
+
+func mergeStrings(entries map[string]string, patch resource.Document, at string) (map[string]string, error) {
+	target := make(map[string]any, len(entries))
+	for key, value := range entries {
+		target[key] = value
+	}
+	return resource.Document{Value: mergePatch(target, patch.Value)}.Strings(at)
+}

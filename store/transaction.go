@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Transact runs the operations in order, all or none. Later ones see the effects of earlier ones.
+// The error of a refused operation has its index in Operation.
+func (s *Store) Transact(ctx context.Context, actor resource.Actor, operations []resource.Operation, options ...WriteOption) ([]resource.Result, error) {
+	if err := actor.Validate(); err != nil {
+		return nil, err
+	}
+	if err := resource.CheckLimit("operations in a transaction", len(operations), resource.MaxOperations); err != nil {
+		return nil, err
+	}
+	steps := make([]step, len(operations))
+	for i, operation := range operations {
+		var err error
+		if steps[i], err = newStep(actor, operation); err != nil {
+			return nil, atOperation(i, err)
+		}
+	}
+	results := make([]resource.Result, len(steps))
+	err := s.transact(ctx, txOptions{dryRun: slices.Contains(options, DryRun)}, func(t *tx) error {
+		return t.runAll(ctx, actor, steps, results)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+func (t *tx) runAll(ctx context.Context, actor resource.Actor, steps []step, results []resource.Result) error {
+	if err := t.prepare(ctx, steps...); err != nil {
+		return err
+	}
+	budget := budgetOf(ctx)
+	for i, one := range steps {
+		var err error
+		if results[i], err = one.run(ctx, t, actor); err != nil {
+			return atOperation(i, err)
+		}
+		if before := results[i].Before; before != nil {
+			if err := budget.spend([][]byte{before.Spec, before.Status}); err != nil {
+				return err
+			}
+		}
+		if rest := steps[i+1:]; len(rest) > 0 && touchedDefinition(results[i]) {
+			// The next step must see the new kinds. Planning all the rest can wait for the last of a run of definitions.
+			if !rest[0].light() {
+				rest = rest[:1]
+			}
+			if err := t.prepare(ctx, rest...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func touchedDefinition(r resource.Result) bool {
+	return r.Outcome != resource.Unchanged && slices.ContainsFunc([]*resource.Resource{r.Before, r.After}, func(r *resource.Resource) bool {
+		return r != nil && r.GroupKind() == resource.DefinitionKind
+	})
+}
+
+func newStep(actor resource.Actor, op resource.Operation) (step, error) {
+	given := slices.Concat(
+		offer(op.Create, newCreateStep), offer(op.Update, newUpdateStep), offer(op.Apply, newApplyStep),
+		offer(op.Patch, newPatchStep), offer(op.Delete, newDeleteStep), offer(op.UpdateStatus, newStatusStep(actor)),
+		offer(op.ClearStatus, newClearStatusStep(actor)), offer(op.UpdateFinalizers, newFinalizersStep),
+	)
+	if len(given) != 1 {
+		return nil, resource.Invalidf("/operations", "an operation must have exactly one field, and this one has %d", len(given))
+	}
+	return given[0]()
+}
+
+// offer returns the maker of a step, if its input is given.
+func offer[Input any, S step](input *Input, newStep func(Input) (S, error)) []func() (step, error) {
+	if input == nil {
+		return nil
+	}
+	return []func() (step, error){func() (step, error) { return newStep(*input) }}
+}
+
+// atOperation names the step that a coded error belongs to. Others are not any one step's doing.
+func atOperation(i int, err error) error {
+	coded, ok := errors.AsType[*resource.Error](err)
+	if !ok {
+		return err
+	}
+	named := *coded
+	named.Operation, named.Message = &i, fmt.Sprintf("operation %d: %s", i, coded.Message)
+	return &named
+}
