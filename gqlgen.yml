@@ -38,9 +38,13 @@ models:
   ClearStatusInput: {model: github.com/arbor-store/arbor/resource.ClearStatusInput}
   CreateInput: {model: github.com/arbor-store/arbor/resource.CreateInput}
   DeleteInput: {model: github.com/arbor-store/arbor/resource.DeleteInput}
+  DeletionState: {model: github.com/arbor-store/arbor/resource.DeletionState}
+  FinalizerCount: {model: github.com/arbor-store/arbor/resource.FinalizerCount}
+  FinalizerRemoval: {model: github.com/arbor-store/arbor/resource.FinalizerRemoval}
   FinalizersInput: {model: github.com/arbor-store/arbor/resource.FinalizersInput}
   HistoryFilter: {model: github.com/arbor-store/arbor/resource.HistoryFilter}
   Identity: {model: github.com/arbor-store/arbor/resource.Actor}
+  KindCount: {model: github.com/arbor-store/arbor/resource.KindCount}
   Operation: {model: github.com/arbor-store/arbor/resource.Operation}
   Outcome: {model: github.com/arbor-store/arbor/resource.Outcome}
   OwnerReference: {model: github.com/arbor-store/arbor/resource.OwnerReference}
@@ -57,6 +61,17 @@ models:
   WatchEventType: {model: github.com/arbor-store/arbor/resource.EventType}
   WatchFilter: {model: github.com/arbor-store/arbor/resource.WatchFilter}
 
+  DeletionCause:
+    fields:
+      chain: {resolver: true}
+      resource: {resolver: true}
+  DeletionProgress:
+    fields:
+      causes: {resolver: true}
+  Dependency:
+    fields:
+      owner: {resolver: true}
+      resource: {resolver: true}
   Kind:
     fields:
       kind: {fieldName: KindName}

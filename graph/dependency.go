@@ -3,13 +3,12 @@ package graph
 import (
 	"context"
 
-	"github.com/google/uuid"
-
 	"github.com/arbor-store/arbor/graph/model"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store"
 )
 
+// A Dependency's owner is the resource that was asked, so selection.needs has fetched what it shows.
 func (resourceResolver) DeletionBlockers(ctx context.Context, r *model.Resource, first int, after *string) (*model.DependencyConnection, error) {
 	return loadOne(ctx, r, func(group []*model.Resource) ([]*model.DependencyConnection, error) {
 		c, q := callOf(ctx), selected(ctx).query(nil, resource.OrderTree, first, after)
@@ -17,30 +16,27 @@ func (resourceResolver) DeletionBlockers(ctx context.Context, r *model.Resource,
 		pages, err := c.store.Related(ctx, c.actor, store.Blockers, uidsOf(group), q)
 		connections := make([]*model.DependencyConnection, len(pages))
 		for i, page := range pages {
-			connections[i] = &model.DependencyConnection{Page: newPage(page, q), OwnerUID: group[i].UID}
+			connections[i] = &model.DependencyConnection{Found: page.DependenciesOf(group[i].Resource), HasPrevious: q.After != "", TotalCount: page.Total}
 		}
 		return connections, err
 	})
 }
 
-func dependenciesOf(c *model.DependencyConnection) []*model.Dependency {
-	return convert(c.Found.Resources, func(dependent *resource.Resource) *model.Dependency {
-		relationship, blocking := dependent.DependsOn(c.OwnerUID)
-		return &model.Dependency{Dependent: dependent, OwnerUID: c.OwnerUID, Relationship: relationship, Blocking: blocking}
-	})
-}
+func newDependency(d resource.Dependency) *model.Dependency { return &model.Dependency{Dependency: d} }
 
 type dependencyConnectionResolver struct{}
 
 func (dependencyConnectionResolver) Nodes(ctx context.Context, c *model.DependencyConnection) ([]*model.Dependency, error) {
-	return loadList(ctx, c, each(dependenciesOf))
+	return loadList(ctx, c, each(func(c *model.DependencyConnection) []*model.Dependency {
+		return convert(c.Found.Dependencies, newDependency)
+	}))
 }
 
 func (dependencyConnectionResolver) Edges(ctx context.Context, c *model.DependencyConnection) ([]*model.DependencyEdge, error) {
 	return loadList(ctx, c, each(func(c *model.DependencyConnection) []*model.DependencyEdge {
-		edges := make([]*model.DependencyEdge, len(c.Found.Resources))
-		for i, dependency := range dependenciesOf(c) {
-			edges[i] = &model.DependencyEdge{Cursor: c.Found.Cursor(i), Found: *dependency}
+		edges := make([]*model.DependencyEdge, len(c.Found.Dependencies))
+		for i, dependency := range c.Found.Dependencies {
+			edges[i] = &model.DependencyEdge{Cursor: c.Found.Cursors[i], Found: dependency}
 		}
 		return edges
 	}))
@@ -49,15 +45,15 @@ func (dependencyConnectionResolver) Edges(ctx context.Context, c *model.Dependen
 type dependencyEdgeResolver struct{}
 
 func (dependencyEdgeResolver) Node(ctx context.Context, e *model.DependencyEdge) (*model.Dependency, error) {
-	return loadOne(ctx, e, each(func(e *model.DependencyEdge) *model.Dependency { return new(e.Found) }))
+	return loadOne(ctx, e, each(func(e *model.DependencyEdge) *model.Dependency { return newDependency(e.Found) }))
 }
 
 type dependencyResolver struct{}
 
 func (dependencyResolver) Resource(ctx context.Context, d *model.Dependency) (*model.Resource, error) {
-	return loadOne(ctx, d, each(func(d *model.Dependency) *model.Resource { return newResource(d.Dependent) }))
+	return loadOne(ctx, d, each(func(d *model.Dependency) *model.Resource { return newResource(d.Resource) }))
 }
 
 func (dependencyResolver) Owner(ctx context.Context, d *model.Dependency) (*model.Resource, error) {
-	return loadOne(ctx, d, byUID(ctx, func(d *model.Dependency) *uuid.UUID { return &d.OwnerUID }))
+	return loadOne(ctx, d, each(func(d *model.Dependency) *model.Resource { return newResource(d.Owner) }))
 }

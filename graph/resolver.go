@@ -19,8 +19,15 @@ func (resolvers) Mutation() generated.MutationResolver         { return mutation
 func (resolvers) Subscription() generated.SubscriptionResolver { return subscriptionResolver{} }
 func (resolvers) WatchEvent() generated.WatchEventResolver     { return watchEventResolver{} }
 func (resolvers) Rejection() generated.RejectionResolver       { return rejectionResolver{} }
-func (resolvers) WriteResult() generated.WriteResultResolver   { return writeResultResolver{} }
-func (resolvers) Resource() generated.ResourceResolver         { return resourceResolver{} }
+func (resolvers) DeletionProgress() generated.DeletionProgressResolver {
+	return deletionProgressResolver{}
+}
+func (resolvers) DeletionCause() generated.DeletionCauseResolver { return deletionCauseResolver{} }
+func (resolvers) DeletionPreview() generated.DeletionPreviewResolver {
+	return deletionPreviewResolver{}
+}
+func (resolvers) WriteResult() generated.WriteResultResolver { return writeResultResolver{} }
+func (resolvers) Resource() generated.ResourceResolver       { return resourceResolver{} }
 func (resolvers) ResourceConnection() generated.ResourceConnectionResolver {
 	return resourceConnectionResolver{}
 }

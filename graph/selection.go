@@ -75,6 +75,9 @@ func (s selection) needs() store.Fields {
 	for _, field := range s.fields {
 		needs |= fieldNeeds[field.Name]
 	}
+	if blockers := s.of("deletionBlockers"); len(blockers.fields) > 0 {
+		needs |= blockers.nodes().of("owner").needs()
+	}
 	return needs
 }
 

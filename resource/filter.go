@@ -11,8 +11,11 @@ type Filter struct {
 	// Parent is a reference, and matches that resource's children.
 	Parent string `json:"parent,omitzero"`
 	// Under is a reference, and matches that resource and its descendants.
-	Under        string `json:"under,omitzero"`
-	Root         *bool  `json:"root,omitzero"`
+	Under string `json:"under,omitzero"`
+	Root  *bool  `json:"root,omitzero"`
+	// Blocking is a reference, and matches that resource and whatever blocks its deletion, at any depth.
+	// It is for operators.
+	Blocking     string `json:"blocking,omitzero"`
 	NameContains string `json:"nameContains,omitzero"`
 	// LabelSelector has the Kubernetes syntax: env=prod,tier in (web,api),!legacy.
 	LabelSelector  string          `json:"labelSelector,omitzero"`

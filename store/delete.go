@@ -28,7 +28,7 @@ func (s *deleteStep) light() bool { return false }
 func (s *deleteStep) plan(p *plan) { p.claimTarget(s.ref, needChange|needRemove) }
 
 func (s *deleteStep) run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error) {
-	before, err := s.load(ctx, t, actor, needChange|needRemove, func(a rights, l lineage) error { return a.checkWrite("delete", l) })
+	before, err := s.load(ctx, t, actor, needChange|needRemove, mayDelete)
 	if err == nil && !before.Deleting() {
 		err = t.guardDeletion(ctx, before)
 	}
@@ -46,6 +46,8 @@ func (s *deleteStep) run(ctx context.Context, t *tx, actor resource.Actor) (reso
 	}
 	return resource.Result{Outcome: resource.MarkedForDeletion, Before: before.public(), After: after.public()}, nil
 }
+
+func mayDelete(a rights, l lineage) error { return a.checkWrite("delete", l) }
 
 // guardDeletion runs the checks of the built-in kinds. No cascade reaches them, since they have
 // neither parents nor owners.

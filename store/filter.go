@@ -38,6 +38,7 @@ func (r *reader) filter(st *statement, f resource.Filter) error {
 		r.whereKinds(st, f.Kinds),
 		r.whereParent(st, f.Parent),
 		r.whereUnder(st, f.Under),
+		r.whereBlocking(st, f.Blocking),
 		whereLabels(st, f.LabelSelector),
 		whereContains(st, "r.spec", f.SpecContains, "/filter/specContains"),
 		whereContains(st, "r.status", f.StatusContains, "/filter/statusContains"),
@@ -115,6 +116,19 @@ func (r *reader) whereUnder(st *statement, under string) error {
 	}
 	match, err := r.matchRef(st, "u", ref, "/filter/under")
 	st.where(within(`(SELECT u.lineage FROM resource_store.resources u WHERE ` + match + `)`))
+	return err
+}
+
+func (r *reader) whereBlocking(st *statement, blocked string) error {
+	if blocked == "" {
+		return nil
+	}
+	ref, err := resource.ParseRef(blocked, "/filter/blocking")
+	if err := cmp.Or(requireOperator(r.actor, "filter by blocking"), err); err != nil {
+		return err
+	}
+	match, err := r.matchRef(st, "r", ref, "/filter/blocking")
+	st.where(`r.uid IN (` + reached(`r.uid`, match, isBlockingOutside) + `)`)
 	return err
 }
 

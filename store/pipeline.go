@@ -16,7 +16,8 @@ const (
 		set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true),
 		set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
 	// freshPlans is for filtered lists, whose best plan depends on the values.
-	freshPlans = `set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_sort', 'on', true)`
+	freshPlans = `set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_sort', 'on', true),
+		set_config('enable_hashjoin', 'on', true)`
 )
 
 type batchSender interface {

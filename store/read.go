@@ -28,7 +28,7 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 	r := &reader{pipeline: pipeline{db: s.pool}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
 	for reloaded := false; ; reloaded = true {
 		var version uuid.UUID
-		r.queueRow(`SELECT version, `+fixedPlans+` FROM resource_store.catalog`, nil, (*[16]byte)(&version), nil, nil, nil, nil, nil, nil)
+		r.queueSettings(&version)
 		refusal := prepare(r)
 		if refusal != nil && !r.usedCatalog {
 			return refusal
@@ -45,6 +45,11 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 		}
 		s.catalog.Store(r.catalog)
 	}
+}
+
+// queueSettings queues the first statement of a read, which also finds the version of the catalog.
+func (r *reader) queueSettings(version *uuid.UUID) {
+	r.queueRow(`SELECT version, concat(`+fixedPlans+`) FROM resource_store.catalog`, nil, (*[16]byte)(version), nil)
 }
 
 func (r *reader) kinds() *Catalog {

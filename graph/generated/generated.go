@@ -32,6 +32,9 @@ func NewExecutableSchema(cfg Config) graphql.ExecutableSchema {
 type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 
 type ResolverRoot interface {
+	DeletionCause() DeletionCauseResolver
+	DeletionPreview() DeletionPreviewResolver
+	DeletionProgress() DeletionProgressResolver
 	Dependency() DependencyResolver
 	DependencyConnection() DependencyConnectionResolver
 	DependencyEdge() DependencyEdgeResolver
@@ -58,6 +61,17 @@ type ComplexityRoot struct {
 
 // region    ************************** generated!.gotpl **************************
 
+type DeletionCauseResolver interface {
+	Resource(ctx context.Context, obj *model.DeletionCause) (*model.Resource, error)
+
+	Chain(ctx context.Context, obj *model.DeletionCause) ([]*model.Dependency, error)
+}
+type DeletionPreviewResolver interface {
+	Resources(ctx context.Context, obj *model.DeletionPreview, first int, after *string) (*model.DependencyConnection, error)
+}
+type DeletionProgressResolver interface {
+	Causes(ctx context.Context, obj *model.DeletionProgress, first int) ([]*model.DeletionCause, error)
+}
 type DependencyResolver interface {
 	Resource(ctx context.Context, obj *model.Dependency) (*model.Resource, error)
 	Owner(ctx context.Context, obj *model.Dependency) (*model.Resource, error)
@@ -90,6 +104,7 @@ type MutationResolver interface {
 	ClearStatus(ctx context.Context, input resource.ClearStatusInput, dryRun bool) (*model.WriteResult, error)
 	UpdateFinalizers(ctx context.Context, input resource.FinalizersInput, dryRun bool) (*model.WriteResult, error)
 	Transaction(ctx context.Context, operations []*resource.Operation, dryRun bool) ([]*model.WriteResult, error)
+	RemoveFinalizer(ctx context.Context, finalizer string, filter resource.Filter, dryRun bool) (*resource.FinalizerRemoval, error)
 }
 type QueryResolver interface {
 	Resource(ctx context.Context, ref string) (*model.Resource, error)
@@ -118,6 +133,8 @@ type ResourceResolver interface {
 	Owners(ctx context.Context, obj *model.Resource) ([]*model.Resource, error)
 	Dependents(ctx context.Context, obj *model.Resource, filter *resource.Filter, order resource.Order, first int, after *string) (*model.ResourceConnection, error)
 	DeletionBlockers(ctx context.Context, obj *model.Resource, first int, after *string) (*model.DependencyConnection, error)
+	DeletionProgress(ctx context.Context, obj *model.Resource) (*model.DeletionProgress, error)
+	DeletionPreview(ctx context.Context, obj *model.Resource) (*model.DeletionPreview, error)
 	History(ctx context.Context, obj *model.Resource, first int, after *string) (*model.ChangeConnection, error)
 }
 type ResourceConnectionResolver interface {
@@ -329,6 +346,8 @@ type Mutation {
   updateFinalizers(input: FinalizersInput!, dryRun: Boolean! = false): WriteResult
   "Runs the operations in order, all or none. Later ones see the effects of earlier ones."
   transaction(operations: [Operation!]!, dryRun: Boolean! = false): [WriteResult!]
+  "Takes a retired controller's finalizer off up to 10,000 matching resources. Operators only."
+  removeFinalizer(finalizer: String!, filter: ResourceFilter!, dryRun: Boolean! = false): FinalizerRemoval
 }
 
 type Subscription {
@@ -401,6 +420,10 @@ type Resource implements Node {
 
   "The children and blocking dependents that must go before this can. Operators only."
   deletionBlockers(first: Int! = 100, after: String): DependencyConnection
+  "Why this tombstone is still here, followed to the root causes. Null while live. Operators only."
+  deletionProgress: DeletionProgress
+  "Everything that deleting this would take with it. For those who may delete it."
+  deletionPreview: DeletionPreview
   "This resource's recorded changes, newest first."
   history(first: Int! = 100, after: String): ChangeConnection!
 }
@@ -442,6 +465,65 @@ type Dependency {
   relationship: Relationship!
   "Whether ` + "`" + `owner` + "`" + ` waits for it."
   blocking: Boolean!
+}
+
+"The state of a deletion, over the tombstone and everything that blocks it at any depth."
+type DeletionProgress {
+  state: DeletionState!
+  "The resource whose deletion was asked for: this one, or one that it depends on."
+  origin: ResourceIdentity!
+  "Who asked."
+  requestedBy: String!
+  "How many resources must still go, this one included."
+  remaining: Int!
+  "The finalizers that controllers have yet to remove, most frequent first."
+  finalizers: [FinalizerCount!]!
+  "Each of those finalizers on each tombstone, longest wait first."
+  causes(first: Int! = 20): [DeletionCause!]!
+}
+
+enum DeletionState {
+  "The collector still has work that it can do."
+  COLLECTING
+  "Nothing more happens until a finalizer is removed."
+  WAITING_ON_FINALIZERS
+}
+
+"One finalizer that holds up a deletion."
+type DeletionCause {
+  "The tombstone that carries it."
+  resource: Resource!
+  finalizer: String!
+  "The controller that its name points to."
+  controller: String!
+  waitingSince: Time!
+  "A shortest chain of blockers down to ` + "`" + `resource` + "`" + `. Empty if that is the resource asked about."
+  chain: [Dependency!]!
+}
+
+"The reach of a deletion. Each resource counts once, and the one asked about is left out."
+type DeletionPreview {
+  totalCount: Int!
+  "How many of them lie outside this resource's own subtree."
+  outsideSubtreeCount: Int!
+  "How many more would go that the caller may not read. No other field includes them."
+  hiddenCount: Int!
+  kinds: [KindCount!]!
+  "The finalizers that controllers would have to remove."
+  finalizers: [FinalizerCount!]!
+  "Nearest first."
+  resources(first: Int! = 100, after: String): DependencyConnection!
+}
+
+type KindCount {
+  group: String!
+  kind: String!
+  count: Int!
+}
+
+type FinalizerCount {
+  finalizer: String!
+  count: Int!
 }
 
 "A type of resource."
@@ -568,6 +650,12 @@ type WriteResult {
   after: ResourceSnapshot
 }
 
+type FinalizerRemoval {
+  removed: Int!
+  "Matches left for another call."
+  remaining: Int!
+}
+
 enum Outcome {
   CREATED
   UPDATED
@@ -590,6 +678,8 @@ input ResourceFilter {
   under: ID
   "True for only roots, false for none."
   root: Boolean
+  "Only this resource and whatever blocks its deletion, at any depth. Operators only."
+  blocking: ID
   nameContains: String
   "Kubernetes selector syntax: ` + "`" + `env=prod,tier in (web,api),!legacy` + "`" + `."
   labelSelector: String
@@ -845,6 +935,58 @@ func (ec *executionContext) childFields_ChangeEdge(ctx context.Context, field gr
 	return nil, fmt.Errorf("no field named %q was found under type ChangeEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_DeletionCause(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "resource":
+		return ec.fieldContext_DeletionCause_resource(ctx, field)
+	case "finalizer":
+		return ec.fieldContext_DeletionCause_finalizer(ctx, field)
+	case "controller":
+		return ec.fieldContext_DeletionCause_controller(ctx, field)
+	case "waitingSince":
+		return ec.fieldContext_DeletionCause_waitingSince(ctx, field)
+	case "chain":
+		return ec.fieldContext_DeletionCause_chain(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeletionCause", field.Name)
+}
+
+func (ec *executionContext) childFields_DeletionPreview(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "totalCount":
+		return ec.fieldContext_DeletionPreview_totalCount(ctx, field)
+	case "outsideSubtreeCount":
+		return ec.fieldContext_DeletionPreview_outsideSubtreeCount(ctx, field)
+	case "hiddenCount":
+		return ec.fieldContext_DeletionPreview_hiddenCount(ctx, field)
+	case "kinds":
+		return ec.fieldContext_DeletionPreview_kinds(ctx, field)
+	case "finalizers":
+		return ec.fieldContext_DeletionPreview_finalizers(ctx, field)
+	case "resources":
+		return ec.fieldContext_DeletionPreview_resources(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeletionPreview", field.Name)
+}
+
+func (ec *executionContext) childFields_DeletionProgress(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "state":
+		return ec.fieldContext_DeletionProgress_state(ctx, field)
+	case "origin":
+		return ec.fieldContext_DeletionProgress_origin(ctx, field)
+	case "requestedBy":
+		return ec.fieldContext_DeletionProgress_requestedBy(ctx, field)
+	case "remaining":
+		return ec.fieldContext_DeletionProgress_remaining(ctx, field)
+	case "finalizers":
+		return ec.fieldContext_DeletionProgress_finalizers(ctx, field)
+	case "causes":
+		return ec.fieldContext_DeletionProgress_causes(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeletionProgress", field.Name)
+}
+
 func (ec *executionContext) childFields_Dependency(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "resource":
@@ -883,6 +1025,26 @@ func (ec *executionContext) childFields_DependencyEdge(ctx context.Context, fiel
 	return nil, fmt.Errorf("no field named %q was found under type DependencyEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_FinalizerCount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "finalizer":
+		return ec.fieldContext_FinalizerCount_finalizer(ctx, field)
+	case "count":
+		return ec.fieldContext_FinalizerCount_count(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type FinalizerCount", field.Name)
+}
+
+func (ec *executionContext) childFields_FinalizerRemoval(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "removed":
+		return ec.fieldContext_FinalizerRemoval_removed(ctx, field)
+	case "remaining":
+		return ec.fieldContext_FinalizerRemoval_remaining(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type FinalizerRemoval", field.Name)
+}
+
 func (ec *executionContext) childFields_Identity(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "subject":
@@ -915,6 +1077,18 @@ func (ec *executionContext) childFields_Kind(ctx context.Context, field graphql.
 		return ec.fieldContext_Kind_definition(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Kind", field.Name)
+}
+
+func (ec *executionContext) childFields_KindCount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "group":
+		return ec.fieldContext_KindCount_group(ctx, field)
+	case "kind":
+		return ec.fieldContext_KindCount_kind(ctx, field)
+	case "count":
+		return ec.fieldContext_KindCount_count(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type KindCount", field.Name)
 }
 
 func (ec *executionContext) childFields_KindVersion(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -1041,6 +1215,10 @@ func (ec *executionContext) childFields_Resource(ctx context.Context, field grap
 		return ec.fieldContext_Resource_dependents(ctx, field)
 	case "deletionBlockers":
 		return ec.fieldContext_Resource_deletionBlockers(ctx, field)
+	case "deletionProgress":
+		return ec.fieldContext_Resource_deletionProgress(ctx, field)
+	case "deletionPreview":
+		return ec.fieldContext_Resource_deletionPreview(ctx, field)
 	case "history":
 		return ec.fieldContext_Resource_history(ctx, field)
 	}
@@ -1261,6 +1439,42 @@ func (ec *executionContext) childFields___Type(ctx context.Context, field graphq
 
 // region    ***************************** args.gotpl *****************************
 
+func (ec *executionContext) field_DeletionPreview_resources_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_DeletionProgress_causes_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_KindVersion_rejectedBy_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -1390,6 +1604,36 @@ func (ec *executionContext) field_Mutation_patchResource_args(ctx context.Contex
 		return nil, err
 	}
 	args["dryRun"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_removeFinalizer_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "finalizer",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["finalizer"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (resource.Filter, error) {
+			return ec.unmarshalNResourceFilter2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg2
 	return args, nil
 }
 
@@ -2356,6 +2600,493 @@ func (ec *executionContext) fieldContext_ChangeEdge_node(_ context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _DeletionCause_resource(ctx context.Context, field graphql.CollectedField, obj *model.DeletionCause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionCause_resource(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DeletionCause().Resource(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Resource) graphql.Marshaler {
+			return ec.marshalNResource2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐResource(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionCause_resource(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionCause",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Resource(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeletionCause_finalizer(ctx context.Context, field graphql.CollectedField, obj *model.DeletionCause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionCause_finalizer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Finalizer, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionCause_finalizer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionCause", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeletionCause_controller(ctx context.Context, field graphql.CollectedField, obj *model.DeletionCause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionCause_controller(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Controller, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionCause_controller(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionCause", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeletionCause_waitingSince(ctx context.Context, field graphql.CollectedField, obj *model.DeletionCause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionCause_waitingSince(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WaitingSince, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionCause_waitingSince(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionCause", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DeletionCause_chain(ctx context.Context, field graphql.CollectedField, obj *model.DeletionCause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionCause_chain(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DeletionCause().Chain(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Dependency) graphql.Marshaler {
+			return ec.marshalNDependency2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDependencyᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionCause_chain(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionCause",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Dependency(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeletionPreview_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.DeletionPreview) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionPreview_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionPreview_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionPreview", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeletionPreview_outsideSubtreeCount(ctx context.Context, field graphql.CollectedField, obj *model.DeletionPreview) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionPreview_outsideSubtreeCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.OutsideSubtreeCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionPreview_outsideSubtreeCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionPreview", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeletionPreview_hiddenCount(ctx context.Context, field graphql.CollectedField, obj *model.DeletionPreview) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionPreview_hiddenCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HiddenCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionPreview_hiddenCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionPreview", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeletionPreview_kinds(ctx context.Context, field graphql.CollectedField, obj *model.DeletionPreview) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionPreview_kinds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kinds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []resource.KindCount) graphql.Marshaler {
+			return ec.marshalNKindCount2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐKindCountᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionPreview_kinds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionPreview",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_KindCount(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeletionPreview_finalizers(ctx context.Context, field graphql.CollectedField, obj *model.DeletionPreview) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionPreview_finalizers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Finalizers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []resource.FinalizerCount) graphql.Marshaler {
+			return ec.marshalNFinalizerCount2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizerCountᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionPreview_finalizers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionPreview",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_FinalizerCount(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeletionPreview_resources(ctx context.Context, field graphql.CollectedField, obj *model.DeletionPreview) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionPreview_resources(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.DeletionPreview().Resources(ctx, obj, fc.Args["first"].(int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DependencyConnection) graphql.Marshaler {
+			return ec.marshalNDependencyConnection2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDependencyConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionPreview_resources(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionPreview",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DependencyConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_DeletionPreview_resources_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeletionProgress_state(ctx context.Context, field graphql.CollectedField, obj *model.DeletionProgress) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionProgress_state(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.State, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v resource.DeletionState) graphql.Marshaler {
+			return ec.marshalNDeletionState2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐDeletionState(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionProgress_state(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionProgress", field, false, false, "DeletionState")
+}
+
+func (ec *executionContext) _DeletionProgress_origin(ctx context.Context, field graphql.CollectedField, obj *model.DeletionProgress) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionProgress_origin(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Origin, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v resource.Identity) graphql.Marshaler {
+			return ec.marshalNResourceIdentity2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐIdentity(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionProgress_origin(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionProgress",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ResourceIdentity(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeletionProgress_requestedBy(ctx context.Context, field graphql.CollectedField, obj *model.DeletionProgress) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionProgress_requestedBy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RequestedBy, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionProgress_requestedBy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionProgress", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeletionProgress_remaining(ctx context.Context, field graphql.CollectedField, obj *model.DeletionProgress) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionProgress_remaining(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Remaining, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionProgress_remaining(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeletionProgress", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeletionProgress_finalizers(ctx context.Context, field graphql.CollectedField, obj *model.DeletionProgress) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionProgress_finalizers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Finalizers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []resource.FinalizerCount) graphql.Marshaler {
+			return ec.marshalNFinalizerCount2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizerCountᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionProgress_finalizers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionProgress",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_FinalizerCount(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeletionProgress_causes(ctx context.Context, field graphql.CollectedField, obj *model.DeletionProgress) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeletionProgress_causes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.DeletionProgress().Causes(ctx, obj, fc.Args["first"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DeletionCause) graphql.Marshaler {
+			return ec.marshalNDeletionCause2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionCauseᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeletionProgress_causes(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeletionProgress",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeletionCause(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_DeletionProgress_causes_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Dependency_resource(ctx context.Context, field graphql.CollectedField, obj *model.Dependency) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2571,7 +3302,7 @@ func (ec *executionContext) _DependencyConnection_totalCount(ctx context.Context
 			return ec.fieldContext_DependencyConnection_totalCount(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.TotalCount(), nil
+			return obj.TotalCount, nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
@@ -2582,7 +3313,7 @@ func (ec *executionContext) _DependencyConnection_totalCount(ctx context.Context
 	)
 }
 func (ec *executionContext) fieldContext_DependencyConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("DependencyConnection", field, true, false, "Int")
+	return graphql.NewScalarFieldContext("DependencyConnection", field, false, false, "Int")
 }
 
 func (ec *executionContext) _DependencyEdge_cursor(ctx context.Context, field graphql.CollectedField, obj *model.DependencyEdge) (ret graphql.Marshaler) {
@@ -2638,6 +3369,98 @@ func (ec *executionContext) fieldContext_DependencyEdge_node(_ context.Context, 
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _FinalizerCount_finalizer(ctx context.Context, field graphql.CollectedField, obj *resource.FinalizerCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FinalizerCount_finalizer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Finalizer, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FinalizerCount_finalizer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FinalizerCount", field, false, false, "String")
+}
+
+func (ec *executionContext) _FinalizerCount_count(ctx context.Context, field graphql.CollectedField, obj *resource.FinalizerCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FinalizerCount_count(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Count, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FinalizerCount_count(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FinalizerCount", field, false, false, "Int")
+}
+
+func (ec *executionContext) _FinalizerRemoval_removed(ctx context.Context, field graphql.CollectedField, obj *resource.FinalizerRemoval) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FinalizerRemoval_removed(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Removed, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FinalizerRemoval_removed(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FinalizerRemoval", field, false, false, "Int")
+}
+
+func (ec *executionContext) _FinalizerRemoval_remaining(ctx context.Context, field graphql.CollectedField, obj *resource.FinalizerRemoval) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FinalizerRemoval_remaining(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Remaining, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FinalizerRemoval_remaining(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FinalizerRemoval", field, false, false, "Int")
 }
 
 func (ec *executionContext) _Identity_subject(ctx context.Context, field graphql.CollectedField, obj *resource.Actor) (ret graphql.Marshaler) {
@@ -2927,6 +3750,75 @@ func (ec *executionContext) fieldContext_Kind_definition(_ context.Context, fiel
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _KindCount_group(ctx context.Context, field graphql.CollectedField, obj *resource.KindCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KindCount_group(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Group, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KindCount_group(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KindCount", field, false, false, "String")
+}
+
+func (ec *executionContext) _KindCount_kind(ctx context.Context, field graphql.CollectedField, obj *resource.KindCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KindCount_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KindCount_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KindCount", field, false, false, "String")
+}
+
+func (ec *executionContext) _KindCount_count(ctx context.Context, field graphql.CollectedField, obj *resource.KindCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KindCount_count(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Count, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KindCount_count(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KindCount", field, false, false, "Int")
 }
 
 func (ec *executionContext) _KindVersion_name(ctx context.Context, field graphql.CollectedField, obj *model.KindVersion) (ret graphql.Marshaler) {
@@ -3501,6 +4393,50 @@ func (ec *executionContext) fieldContext_Mutation_transaction(ctx context.Contex
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_transaction_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_removeFinalizer(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_removeFinalizer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().RemoveFinalizer(ctx, fc.Args["finalizer"].(string), fc.Args["filter"].(resource.Filter), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *resource.FinalizerRemoval) graphql.Marshaler {
+			return ec.marshalOFinalizerRemoval2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizerRemoval(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_removeFinalizer(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_FinalizerRemoval(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_removeFinalizer_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -5085,6 +6021,70 @@ func (ec *executionContext) fieldContext_Resource_deletionBlockers(ctx context.C
 	if fc.Args, err = ec.field_Resource_deletionBlockers_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Resource_deletionProgress(ctx context.Context, field graphql.CollectedField, obj *model.Resource) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Resource_deletionProgress(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Resource().DeletionProgress(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeletionProgress) graphql.Marshaler {
+			return ec.marshalODeletionProgress2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionProgress(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Resource_deletionProgress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Resource",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeletionProgress(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Resource_deletionPreview(ctx context.Context, field graphql.CollectedField, obj *model.Resource) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Resource_deletionPreview(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Resource().DeletionPreview(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeletionPreview) graphql.Marshaler {
+			return ec.marshalODeletionPreview2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionPreview(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Resource_deletionPreview(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Resource",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeletionPreview(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -7617,7 +8617,7 @@ func (ec *executionContext) unmarshalInputResourceFilter(ctx context.Context, ob
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"kinds", "apiVersions", "parent", "under", "root", "nameContains", "labelSelector", "specContains", "statusContains", "finalizer", "deleting"}
+	fieldsInOrder := [...]string{"kinds", "apiVersions", "parent", "under", "root", "blocking", "nameContains", "labelSelector", "specContains", "statusContains", "finalizer", "deleting"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -7659,6 +8659,13 @@ func (ec *executionContext) unmarshalInputResourceFilter(ctx context.Context, ob
 				return it, err
 			}
 			it.Root = data
+		case "blocking":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("blocking"))
+			data, err := ec.unmarshalOID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Blocking = data
 		case "nameContains":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("nameContains"))
 			data, err := ec.unmarshalOString2string(ctx, v)
@@ -8086,6 +9093,179 @@ func (ec *executionContext) _ChangeEdge(ctx context.Context, sel ast.SelectionSe
 	return out
 }
 
+var deletionCauseImplementors = []string{"DeletionCause"}
+
+func (ec *executionContext) _DeletionCause(ctx context.Context, sel ast.SelectionSet, obj *model.DeletionCause) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deletionCauseImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeletionCause")
+		case "resource":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DeletionCause_resource(ctx, field, obj)
+				})
+		case "finalizer":
+			out.Values[i] = ec._DeletionCause_finalizer(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "controller":
+			out.Values[i] = ec._DeletionCause_controller(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "waitingSince":
+			out.Values[i] = ec._DeletionCause_waitingSince(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "chain":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DeletionCause_chain(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deletionPreviewImplementors = []string{"DeletionPreview"}
+
+func (ec *executionContext) _DeletionPreview(ctx context.Context, sel ast.SelectionSet, obj *model.DeletionPreview) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deletionPreviewImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeletionPreview")
+		case "totalCount":
+			out.Values[i] = ec._DeletionPreview_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "outsideSubtreeCount":
+			out.Values[i] = ec._DeletionPreview_outsideSubtreeCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "hiddenCount":
+			out.Values[i] = ec._DeletionPreview_hiddenCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "kinds":
+			out.Values[i] = ec._DeletionPreview_kinds(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "finalizers":
+			out.Values[i] = ec._DeletionPreview_finalizers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "resources":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DeletionPreview_resources(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deletionProgressImplementors = []string{"DeletionProgress"}
+
+func (ec *executionContext) _DeletionProgress(ctx context.Context, sel ast.SelectionSet, obj *model.DeletionProgress) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deletionProgressImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeletionProgress")
+		case "state":
+			out.Values[i] = ec._DeletionProgress_state(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "origin":
+			out.Values[i] = ec._DeletionProgress_origin(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "requestedBy":
+			out.Values[i] = ec._DeletionProgress_requestedBy(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "remaining":
+			out.Values[i] = ec._DeletionProgress_remaining(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "finalizers":
+			out.Values[i] = ec._DeletionProgress_finalizers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "causes":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DeletionProgress_causes(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var dependencyImplementors = []string{"Dependency"}
 
 func (ec *executionContext) _Dependency(ctx context.Context, sel ast.SelectionSet, obj *model.Dependency) graphql.Marshaler {
@@ -8225,6 +9405,82 @@ func (ec *executionContext) _DependencyEdge(ctx context.Context, sel ast.Selecti
 	return out
 }
 
+var finalizerCountImplementors = []string{"FinalizerCount"}
+
+func (ec *executionContext) _FinalizerCount(ctx context.Context, sel ast.SelectionSet, obj *resource.FinalizerCount) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, finalizerCountImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("FinalizerCount")
+		case "finalizer":
+			out.Values[i] = ec._FinalizerCount_finalizer(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "count":
+			out.Values[i] = ec._FinalizerCount_count(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var finalizerRemovalImplementors = []string{"FinalizerRemoval"}
+
+func (ec *executionContext) _FinalizerRemoval(ctx context.Context, sel ast.SelectionSet, obj *resource.FinalizerRemoval) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, finalizerRemovalImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("FinalizerRemoval")
+		case "removed":
+			out.Values[i] = ec._FinalizerRemoval_removed(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "remaining":
+			out.Values[i] = ec._FinalizerRemoval_remaining(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var identityImplementors = []string{"Identity"}
 
 func (ec *executionContext) _Identity(ctx context.Context, sel ast.SelectionSet, obj *resource.Actor) graphql.Marshaler {
@@ -8323,6 +9579,49 @@ func (ec *executionContext) _Kind(ctx context.Context, sel ast.SelectionSet, obj
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Kind_definition(ctx, field, obj)
 				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var kindCountImplementors = []string{"KindCount"}
+
+func (ec *executionContext) _KindCount(ctx context.Context, sel ast.SelectionSet, obj *resource.KindCount) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, kindCountImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("KindCount")
+		case "group":
+			out.Values[i] = ec._KindCount_group(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "kind":
+			out.Values[i] = ec._KindCount_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "count":
+			out.Values[i] = ec._KindCount_count(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -8483,6 +9782,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "transaction":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_transaction(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "removeFinalizer":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_removeFinalizer(ctx, field)
 			})
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
@@ -8923,6 +10229,18 @@ func (ec *executionContext) _Resource(ctx context.Context, sel ast.SelectionSet,
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Resource_deletionBlockers(ctx, field, obj)
+				})
+		case "deletionProgress":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Resource_deletionProgress(ctx, field, obj)
+				})
+		case "deletionPreview":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Resource_deletionPreview(ctx, field, obj)
 				})
 		case "history":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -9775,6 +11093,45 @@ func (ec *executionContext) unmarshalNDeleteInput2githubᚗcomᚋarborᚑstore�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) marshalNDeletionCause2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionCauseᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeletionCause) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDeletionCause2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionCause(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDeletionCause2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionCause(ctx context.Context, sel ast.SelectionSet, v *model.DeletionCause) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeletionCause!")
+		return graphql.Null
+	}
+	return ec._DeletionCause(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNDeletionState2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐDeletionState(ctx context.Context, v any) (resource.DeletionState, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := resource.DeletionState(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNDeletionState2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐDeletionState(ctx context.Context, sel ast.SelectionSet, v resource.DeletionState) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "DeletionState!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNDependency2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDependencyᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Dependency) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -9799,6 +11156,14 @@ func (ec *executionContext) marshalNDependency2ᚖgithubᚗcomᚋarborᚑstore�
 	return ec._Dependency(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNDependencyConnection2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDependencyConnection(ctx context.Context, sel ast.SelectionSet, v *model.DependencyConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DependencyConnection!")
+		return graphql.Null
+	}
+	return ec._DependencyConnection(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNDependencyEdge2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDependencyEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DependencyEdge) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -9821,6 +11186,26 @@ func (ec *executionContext) marshalNDependencyEdge2ᚖgithubᚗcomᚋarborᚑsto
 		return graphql.Null
 	}
 	return ec._DependencyEdge(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNFinalizerCount2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizerCount(ctx context.Context, sel ast.SelectionSet, v resource.FinalizerCount) graphql.Marshaler {
+	return ec._FinalizerCount(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNFinalizerCount2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizerCountᚄ(ctx context.Context, sel ast.SelectionSet, v []resource.FinalizerCount) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNFinalizerCount2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizerCount(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalNFinalizersInput2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizersInput(ctx context.Context, v any) (resource.FinalizersInput, error) {
@@ -9950,6 +11335,26 @@ func (ec *executionContext) marshalNKind2ᚖgithubᚗcomᚋarborᚑstoreᚋarbor
 		return graphql.Null
 	}
 	return ec._Kind(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNKindCount2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐKindCount(ctx context.Context, sel ast.SelectionSet, v resource.KindCount) graphql.Marshaler {
+	return ec._KindCount(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNKindCount2ᚕgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐKindCountᚄ(ctx context.Context, sel ast.SelectionSet, v []resource.KindCount) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 8, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNKindCount2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐKindCount(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalNKindVersion2ᚕᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐKindVersionᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.KindVersion) graphql.Marshaler {
@@ -10125,6 +11530,15 @@ func (ec *executionContext) marshalNResourceEdge2ᚖgithubᚗcomᚋarborᚑstore
 		return graphql.Null
 	}
 	return ec._ResourceEdge(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNResourceFilter2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFilter(ctx context.Context, v any) (resource.Filter, error) {
+	res, err := ec.unmarshalInputResourceFilter(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNResourceIdentity2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐIdentity(ctx context.Context, sel ast.SelectionSet, v resource.Identity) graphql.Marshaler {
+	return ec._ResourceIdentity(ctx, sel, &v)
 }
 
 func (ec *executionContext) unmarshalNResourceOrder2githubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐOrder(ctx context.Context, v any) (resource.Order, error) {
@@ -10537,11 +11951,32 @@ func (ec *executionContext) unmarshalODeleteInput2ᚖgithubᚗcomᚋarborᚑstor
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) marshalODeletionPreview2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionPreview(ctx context.Context, sel ast.SelectionSet, v *model.DeletionPreview) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._DeletionPreview(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalODeletionProgress2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDeletionProgress(ctx context.Context, sel ast.SelectionSet, v *model.DeletionProgress) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._DeletionProgress(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalODependencyConnection2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋgraphᚋmodelᚐDependencyConnection(ctx context.Context, sel ast.SelectionSet, v *model.DependencyConnection) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._DependencyConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOFinalizerRemoval2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizerRemoval(ctx context.Context, sel ast.SelectionSet, v *resource.FinalizerRemoval) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._FinalizerRemoval(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalOFinalizersInput2ᚖgithubᚗcomᚋarborᚑstoreᚋarborᚋresourceᚐFinalizersInput(ctx context.Context, v any) (*resource.FinalizersInput, error) {

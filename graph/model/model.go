@@ -5,8 +5,6 @@ package model
 import (
 	"encoding/json"
 
-	"github.com/google/uuid"
-
 	"github.com/arbor-store/arbor/graph/internal/batch"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store"
@@ -116,29 +114,6 @@ func NewPageInfo(size int, cursor func(int) string, hasPrevious, hasNext bool) *
 		info.StartCursor, info.EndCursor = new(cursor(0)), new(cursor(size-1))
 	}
 	return info
-}
-
-// DependencyConnection is one page of the resources that depend on one owner.
-type DependencyConnection struct {
-	Page
-	OwnerUID uuid.UUID
-	batch.Member[*DependencyConnection]
-}
-
-// DependencyEdge is a Dependency with its cursor.
-type DependencyEdge struct {
-	Cursor string
-	Found  Dependency
-	batch.Member[*DependencyEdge]
-}
-
-// Dependency is a resource that goes when its parent or owner goes.
-type Dependency struct {
-	Dependent    *resource.Resource
-	OwnerUID     uuid.UUID
-	Relationship resource.Relationship
-	Blocking     bool
-	batch.Member[*Dependency]
 }
 
 // Kind is a kind, with the catalog that it came from.

@@ -1,0 +1,110 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/arbor-store/arbor/graph/model"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+// A progress or a preview comes from one snapshot, with every resource that it shows. So these
+// resolvers look ahead at the arguments of the lists inside, and ask the store for all at once.
+
+func (resourceResolver) DeletionProgress(ctx context.Context, r *model.Resource) (*model.DeletionProgress, error) {
+	return loadOne(ctx, r, func(group []*model.Resource) ([]*model.DeletionProgress, error) {
+		c, asked := callOf(ctx), selected(ctx)
+		causes := asked.of("causes")
+		q := store.ProgressQuery{Chains: causes.has("chain"), Fields: causes.of("resource").needs() | causes.of("chain").dependencyNeeds()}
+		for _, page := range asked.pages("causes") {
+			// The store refuses a size that is out of range, so a negative one must reach it.
+			if q.Causes >= 0 && (page.First > q.Causes || page.First < 0) {
+				q.Causes = page.First
+			}
+		}
+		found, err := c.store.DeletionProgress(ctx, c.actor, uidsOf(group), q)
+		return convert(found, func(p *resource.DeletionProgress) *model.DeletionProgress {
+			if p == nil {
+				return nil
+			}
+			return &model.DeletionProgress{DeletionProgress: p}
+		}), err
+	})
+}
+
+// pages returns the arguments of each selection of a paged field.
+func (s selection) pages(name string) []store.PageRequest {
+	var pages []store.PageRequest
+	for _, field := range s.fields {
+		if field.Name == name {
+			arguments := field.ArgumentMap(s.op.Variables)
+			first, _ := graphql.UnmarshalInt(arguments["first"])
+			after, _ := arguments["after"].(string)
+			pages = append(pages, store.PageRequest{First: first, After: after})
+		}
+	}
+	return pages
+}
+
+// dependencyNeeds is needs for a selection on Dependency.
+func (s selection) dependencyNeeds() store.Fields {
+	return s.of("resource").needs() | s.of("owner").needs()
+}
+
+type deletionProgressResolver struct{}
+
+func (deletionProgressResolver) Causes(ctx context.Context, p *model.DeletionProgress, first int) ([]*model.DeletionCause, error) {
+	return loadList(ctx, p, each(func(p *model.DeletionProgress) []*model.DeletionCause {
+		return convert(p.Causes[:min(first, len(p.Causes))], func(c resource.DeletionCause) *model.DeletionCause {
+			return &model.DeletionCause{DeletionCause: c}
+		})
+	}))
+}
+
+type deletionCauseResolver struct{}
+
+func (deletionCauseResolver) Resource(ctx context.Context, c *model.DeletionCause) (*model.Resource, error) {
+	return loadOne(ctx, c, each(func(c *model.DeletionCause) *model.Resource { return newResource(c.Resource) }))
+}
+
+func (deletionCauseResolver) Chain(ctx context.Context, c *model.DeletionCause) ([]*model.Dependency, error) {
+	return loadList(ctx, c, each(func(c *model.DeletionCause) []*model.Dependency { return convert(c.Chain, newDependency) }))
+}
+
+func (resourceResolver) DeletionPreview(ctx context.Context, r *model.Resource) (*model.DeletionPreview, error) {
+	preview, err := loadOne(ctx, r, func(group []*model.Resource) ([]*model.DeletionPreview, error) {
+		c, asked := callOf(ctx), selected(ctx)
+		q := store.PreviewQuery{Pages: asked.pages("resources"), Fields: asked.of("resources").nodes().dependencyNeeds()}
+		found, err := c.store.DeletionPreview(ctx, c.actor, uidsOf(group), q)
+		return convert(found, func(p *store.Preview) *model.DeletionPreview {
+			if p == nil {
+				return nil
+			}
+			return &model.DeletionPreview{Preview: p, Requests: q.Pages}
+		}), err
+	})
+	if preview != nil && preview.Refusal != nil {
+		return nil, preview.Refusal
+	}
+	return preview, err
+}
+
+type deletionPreviewResolver struct{}
+
+func (deletionPreviewResolver) Resources(ctx context.Context, p *model.DeletionPreview, first int, after *string) (*model.DependencyConnection, error) {
+	return loadOne(ctx, p, each(func(p *model.DeletionPreview) *model.DependencyConnection {
+		if p.Refusal != nil {
+			return nil
+		}
+		request := store.PageRequest{First: first, After: orZero(after)}
+		return &model.DependencyConnection{Found: p.Page(request), HasPrevious: request.After != "", TotalCount: p.TotalCount}
+	}))
+}
+
+func (mutationResolver) RemoveFinalizer(ctx context.Context, finalizer string, filter resource.Filter, dryRun bool) (*resource.FinalizerRemoval, error) {
+	c := callOf(ctx)
+	removal, err := c.store.RemoveFinalizer(ctx, c.actor, finalizer, filter, writeOptions(dryRun)...)
+	return &removal, err
+}

@@ -1,0 +1,166 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// PreviewQuery says which of a preview's resources to list, beside counting them all.
+type PreviewQuery struct {
+	Pages  []PageRequest
+	Fields Fields
+}
+
+// PageRequest asks for the First items, from 0 to resource.MaxPageSize, After a cursor.
+type PageRequest struct {
+	First int
+	After string
+}
+
+// Preview is everything that deleting one resource would take with it.
+type Preview struct {
+	resource.DeletionPreview
+	// Pages answers PreviewQuery.Pages. Nearer resources come first.
+	Pages []*DependencyPage
+	// Refusal is set, and nothing else, if the actor may not delete the resource.
+	Refusal error
+}
+
+// DependencyPage is part of a list of dependencies.
+type DependencyPage struct {
+	Dependencies []resource.Dependency
+	// Cursors has the PageRequest.After that starts just past each.
+	Cursors []string
+	HasNext bool
+
+	pending []pendingDependency
+}
+
+// DependenciesOf returns p, a page of Blockers of owner, as dependencies. It needs the ParentUID and
+// OwnerReferences of each.
+func (p *Page) DependenciesOf(owner *resource.Resource) *DependencyPage {
+	page := &DependencyPage{HasNext: p.HasNext}
+	for i, r := range p.Resources {
+		pending := pendingDependency{Dependency: resource.Dependency{Resource: r, Owner: owner}, owner: owner.UID}
+		page.Dependencies, page.Cursors = append(page.Dependencies, pending.relate()), append(page.Cursors, p.Cursor(i))
+	}
+	return page
+}
+
+// DeletionPreview returns the reach of deleting each of the resources, or nil for one that is gone or
+// that the actor may not read. All come from one snapshot.
+func (s *Store) DeletionPreview(ctx context.Context, actor resource.Actor, of []uuid.UUID, q PreviewQuery) ([]*Preview, error) {
+	starts := make([]vertex, len(q.Pages))
+	for i, page := range q.Pages {
+		var err error
+		if starts[i], err = previewStart(page); err != nil {
+			return nil, err
+		}
+	}
+	previews := map[uuid.UUID]*Preview{}
+	err := s.snapshot(ctx, actor, func(r *reader) error {
+		roots, err := r.deletable(ctx, of, previews)
+		if err != nil || len(roots) == 0 {
+			return err
+		}
+		g, err := r.loadReach(ctx, roots, false)
+		show := shown{}
+		for _, uid := range roots {
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			p, root := previews[uid], g.byUID[uid]
+			visible := p.count(root, g.walk(root)[1:])
+			for i, request := range q.Pages {
+				p.Pages = append(p.Pages, previewPage(show, visible, &starts[i], request.First))
+			}
+		}
+		if err := show.load(ctx, r, q.Fields); err != nil {
+			return err
+		}
+		for _, uid := range roots {
+			for _, page := range previews[uid].Pages {
+				page.Dependencies = column(page.pending, pendingDependency.relate)
+			}
+		}
+		return nil
+	})
+	return column(of, func(uid uuid.UUID) *Preview { return previews[uid] }), err
+}
+
+// deletable begins a preview for each resource that the actor may read, and returns those that it may delete.
+func (r *reader) deletable(ctx context.Context, of []uuid.UUID, previews map[uuid.UUID]*Preview) ([]uuid.UUID, error) {
+	var roots []uuid.UUID
+	rights := r.catalog.rights(r.actor)
+	r.queueRows(`SELECT `+FieldIdentity.list()+` FROM resource_store.resources r WHERE r.uid = ANY($1)`, []any{column(of, pgUID)}, func(rows pgx.Rows) error {
+		found, err := FieldIdentity.scan(rows)
+		if err != nil || !rights.reads(found.lineage) {
+			return err
+		}
+		p := &Preview{Refusal: mayDelete(rights, found.lineage)}
+		if previews[found.UID] = p; p.Refusal == nil {
+			roots = append(roots, found.UID)
+		}
+		return nil
+	})
+	err := r.send(ctx)
+	return roots, err
+}
+
+// count fills in p's figures from the latest walk, and returns the vertices that the actor may read.
+func (p *Preview) count(root *vertex, walked []*vertex) []*vertex {
+	root.markSubtree()
+	all := len(walked)
+	visible := slices.DeleteFunc(walked, func(v *vertex) bool { return !v.readable })
+	kinds := map[resource.GroupKind]int{}
+	for _, v := range visible {
+		if kinds[v.kind.Value()]++; !v.inSubtree {
+			p.OutsideSubtreeCount++
+		}
+	}
+	p.TotalCount, p.HiddenCount, p.Finalizers = len(visible), all-len(visible), countFinalizers(visible)
+	byName := func(a, b resource.GroupKind) int { return cmp.Compare(a.String(), b.String()) }
+	p.Kinds = column(mostFrequent(kinds, byName), func(gk resource.GroupKind) resource.KindCount {
+		return resource.KindCount{Group: gk.Group, Kind: gk.Kind, Count: kinds[gk]}
+	})
+	return visible
+}
+
+func nearer(a, b *vertex) int { return cmp.Or(a.depth-b.depth, a.compare(b)) }
+
+func previewPage(show shown, visible []*vertex, after *vertex, first int) *DependencyPage {
+	slices.SortFunc(visible, nearer)
+	start, found := slices.BinarySearchFunc(visible, after, nearer)
+	if found {
+		start++
+	}
+	listed := visible[start:min(start+first, len(visible))]
+	return &DependencyPage{
+		pending: column(listed, show.dependency),
+		Cursors: column(listed, func(v *vertex) string { return encodeCursor("p", strconv.Itoa(v.depth)+" "+v.uid.String()) }),
+		HasNext: start+first < len(visible),
+	}
+}
+
+// previewStart returns the depth and uid that a page starts after.
+func previewStart(page PageRequest) (start vertex, err error) {
+	if err := checkFirst(page.First, 0); err != nil || page.After == "" {
+		return start, err
+	}
+	key, ok := decodeCursor("p", page.After)
+	depthText, uidText, _ := strings.Cut(key, " ")
+	depth, depthErr := strconv.ParseUint(depthText, 10, 31)
+	if start.uid, err = uuid.Parse(uidText); !ok || err != nil || depthErr != nil {
+		return start, errBadCursor
+	}
+	start.depth = int(depth)
+	return start, nil
+}

@@ -1,0 +1,130 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// ProgressQuery says how much of a resource.DeletionProgress is wanted.
+type ProgressQuery struct {
+	// Causes is how many to list, from 0 to resource.MaxPageSize.
+	Causes int
+	// Chains asks for the chain of each cause.
+	Chains bool
+	Fields Fields
+}
+
+// DeletionProgress says why each of the resources is still here, followed to the root causes. The
+// answer for one that is live or gone is nil. All come from one snapshot. It is for operators.
+func (s *Store) DeletionProgress(ctx context.Context, actor resource.Actor, of []uuid.UUID, q ProgressQuery) ([]*resource.DeletionProgress, error) {
+	if err := cmp.Or(requireOperator(actor, "trace a deletion"), checkFirst(q.Causes, 0)); err != nil {
+		return nil, err
+	}
+	answers := make([]*resource.DeletionProgress, len(of))
+	err := s.snapshot(ctx, actor, func(r *reader) error {
+		byUID, tombstones, err := r.startProgress(ctx, of)
+		if err != nil || len(tombstones) == 0 {
+			return err
+		}
+		g, err := r.loadReach(ctx, tombstones, true)
+		if err != nil {
+			return err
+		}
+		t := tracer{query: q, shown: shown{}, chains: map[*resource.DeletionCause][]pendingDependency{}}
+		for _, uid := range tombstones {
+			if err := cmp.Or(ctx.Err(), t.trace(byUID[uid], g.walk(g.byUID[uid]))); err != nil {
+				return err
+			}
+		}
+		if err := t.shown.load(ctx, r, q.Fields); err != nil {
+			return err
+		}
+		for cause, chain := range t.chains {
+			cause.Chain = column(chain, pendingDependency.relate)
+		}
+		answers = column(of, func(uid uuid.UUID) *resource.DeletionProgress { return byUID[uid] })
+		return nil
+	})
+	return answers, err
+}
+
+// startProgress finds the tombstones among the resources, and begins their answers with who asked.
+func (r *reader) startProgress(ctx context.Context, of []uuid.UUID) (map[uuid.UUID]*resource.DeletionProgress, []uuid.UUID, error) {
+	const fields = FieldIdentity | FieldKind | FieldDeletionTimestamp | fieldCause
+	byUID := map[uuid.UUID]*resource.DeletionProgress{}
+	var tombstones []uuid.UUID
+	r.queueRows(`SELECT `+fields.list()+` FROM resource_store.resources r WHERE r.uid = ANY($1)`, []any{column(of, pgUID)}, func(rows pgx.Rows) error {
+		found, err := fields.scan(rows)
+		if err != nil || !found.Deleting() {
+			return err
+		}
+		c, err := found.deletionCause()
+		byUID[found.UID] = &resource.DeletionProgress{Origin: *c.Origin.identity(), RequestedBy: c.RequestedBy}
+		tombstones = append(tombstones, found.UID)
+		return err
+	})
+	err := r.send(ctx)
+	return byUID, tombstones, err
+}
+
+// maxChainLinks bounds the chains of one answer, which for long ones could be far more than its resources.
+const maxChainLinks = 200_000
+
+type tracer struct {
+	query  ProgressQuery
+	shown  shown
+	chains map[*resource.DeletionCause][]pendingDependency
+	links  int
+}
+
+// trace completes p from the latest walk, which went over its tombstone and all that blocks that.
+func (t *tracer) trace(p *resource.DeletionProgress, walked []*vertex) error {
+	p.State, p.Remaining, p.Finalizers = resource.WaitingOnFinalizers, len(walked), countFinalizers(walked)
+	var holders []*vertex
+	for _, v := range walked {
+		held := v.finalizers.Value() != ""
+		switch {
+		case v.deletedAt == 0, !held && len(v.children)+len(v.owned) == 0:
+			p.State = resource.Collecting
+		case held && t.query.Causes > 0:
+			holders = append(holders, v)
+		}
+	}
+	slices.SortFunc(holders, func(a, b *vertex) int { return cmp.Or(cmp.Compare(a.deletedAt, b.deletedAt), a.compare(b)) })
+
+	// The capacity keeps each cause at its address.
+	p.Causes = make([]resource.DeletionCause, 0, min(t.query.Causes, len(holders)*resource.MaxEntries))
+	for _, v := range holders {
+		for finalizer := range strings.FieldsSeq(v.finalizers.Value()) {
+			if len(p.Causes) == cap(p.Causes) {
+				return nil
+			}
+			p.Causes = append(p.Causes, resource.DeletionCause{
+				Resource: t.shown.resource(v), Finalizer: finalizer, Controller: resource.FinalizerController(finalizer), WaitingSince: v.waitingSince(),
+			})
+			if err := t.chain(&p.Causes[len(p.Causes)-1], v); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *tracer) chain(cause *resource.DeletionCause, holder *vertex) error {
+	if !t.query.Chains {
+		return nil
+	}
+	chain := make([]pendingDependency, holder.depth)
+	for v := holder; v.via != nil; v = v.via {
+		chain[v.depth-1] = t.shown.dependency(v)
+	}
+	t.chains[cause], t.links = chain, t.links+len(chain)
+	return resource.CheckLimit("links in all chains of blockers", t.links, maxChainLinks)
+}

@@ -1,0 +1,213 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unique"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// maxReach bounds the memory of one reach, at about 200 bytes a resource.
+const maxReach = 1_000_000
+
+// reached returns a query for the columns of the rows that roots gives, and of all that depend on them
+// at any depth, as children or as dependent says. UNION visits each row once, however many ways lead to it.
+func reached(columns, roots, dependent string) string {
+	return `
+		WITH RECURSIVE reached AS (
+			SELECT ` + columns + ` FROM resource_store.resources r WHERE ` + roots + `
+			UNION
+			SELECT next.* FROM reached k, LATERAL (
+				SELECT ` + columns + ` FROM resource_store.resources r WHERE ` + isChild + `
+				UNION ALL
+				SELECT ` + columns + ` FROM resource_store.resources r WHERE ` + dependent + `
+				OFFSET 0) next
+		)
+		SELECT * FROM reached`
+}
+
+// reach is the outline of some resources and all that depend on them, in memory.
+type reach struct {
+	byUID map[uuid.UUID]*vertex
+	// walks counts the walks so far, so that each can tell its own marks on the vertices.
+	walks int
+}
+
+type vertex struct {
+	uid  uuid.UUID
+	kind unique.Handle[resource.GroupKind]
+	// finalizers are those of controllers, joined by spaces.
+	finalizers unique.Handle[string]
+	// deletedAt is in Unix microseconds, and 0 for a live resource.
+	deletedAt int64
+	readable  bool
+	children  []*vertex
+	owned     []*vertex
+
+	// These are set by the latest walk to come here.
+	walk, depth int
+	via         *vertex
+	inSubtree   bool
+}
+
+const outline = `r.uid, r.parent_uid, r.lineage, r.api_version, r.kind, r.deletion_timestamp,
+	array_to_string(array_remove(r.finalizers, '` + resource.CascadeFinalizer + `'), ' ') AS finalizers,
+	nullif(r.owner_references, '[]') AS owner_references`
+
+// loadReach follows children and dependents from the roots. With blockingOnly, it leaves out the
+// dependents that nothing waits for.
+func (r *reader) loadReach(ctx context.Context, roots []uuid.UUID, blockingOnly bool) (*reach, error) {
+	type edge struct {
+		from  uuid.UUID
+		to    *vertex
+		owned bool
+	}
+	var edges []edge
+	g, rights, dependent := &reach{byUID: map[uuid.UUID]*vertex{}}, r.catalog.rights(r.actor), isDependent
+	if blockingOnly {
+		dependent = isBlockingOutside
+	}
+	var uid, parent pgtype.UUID
+	var deleted pgtype.Timestamptz
+	var l, apiVersion, kind, finalizers string
+	var rawOwners []byte
+	dest := []any{&uid, &parent, &l, &apiVersion, &kind, &deleted, &finalizers, &rawOwners}
+	r.queueRows(reached(outline, `r.uid = ANY($1)`, dependent)+` LIMIT $2`, []any{column(roots, pgUID), maxReach + 1}, func(rows pgx.Rows) error {
+		if err := rows.Scan(dest...); err != nil {
+			return err
+		}
+		v := &vertex{uid: uid.Bytes, kind: unique.Make(resource.GroupKindOf(apiVersion, kind)), finalizers: unique.Make(finalizers), readable: rights.reads(lineage(l))}
+		if g.byUID[v.uid] = v; deleted.Valid {
+			v.deletedAt = deleted.Time.UnixMicro()
+		}
+		edges = append(edges, edge{from: parent.Bytes, to: v})
+		var owners []resource.OwnerReference
+		if rawOwners != nil {
+			if err := json.Unmarshal(rawOwners, &owners); err != nil {
+				return err
+			}
+		}
+		for _, owner := range owners {
+			if owner.BlockOwnerDeletion || !blockingOnly {
+				edges = append(edges, edge{from: owner.UID, to: v, owned: true})
+			}
+		}
+		return resource.CheckLimit("resources that one deletion is traced through", len(g.byUID), maxReach)
+	})
+	err := r.send(ctx)
+	for _, e := range edges {
+		if from := g.byUID[e.from]; from != nil && e.owned {
+			from.owned = append(from.owned, e.to)
+		} else if from != nil {
+			from.children = append(from.children, e.to)
+		}
+	}
+	return g, err
+}
+
+// walk returns root and all that it leads to, nearest first. Until the next walk, each has its depth
+// and the vertex that it was reached by, which is its parent if no owner is nearer.
+func (g *reach) walk(root *vertex) []*vertex {
+	g.walks++
+	root.walk, root.depth, root.via = g.walks, 0, nil
+	order := []*vertex{root}
+	visit := func(from *vertex, next []*vertex) {
+		for _, v := range next {
+			if v.walk != g.walks {
+				v.walk, v.depth, v.via, v.inSubtree = g.walks, from.depth+1, from, false
+				order = append(order, v)
+			}
+		}
+	}
+	for start := 0; start < len(order); {
+		level := order[start:]
+		start = len(order)
+		for _, v := range level {
+			visit(v, v.children)
+		}
+		for _, v := range level {
+			visit(v, v.owned)
+		}
+	}
+	return order
+}
+
+func (v *vertex) markSubtree() {
+	v.inSubtree = true
+	for _, child := range v.children {
+		child.markSubtree()
+	}
+}
+
+func (v *vertex) compare(other *vertex) int { return bytes.Compare(v.uid[:], other.uid[:]) }
+
+func (v *vertex) waitingSince() time.Time { return time.UnixMicro(v.deletedAt).UTC() }
+
+// countFinalizers returns the finalizers of controllers on the vertices, most frequent first.
+func countFinalizers(vertices []*vertex) []resource.FinalizerCount {
+	counts := map[string]int{}
+	for _, v := range vertices {
+		for finalizer := range strings.FieldsSeq(v.finalizers.Value()) {
+			counts[finalizer]++
+		}
+	}
+	return column(mostFrequent(counts, cmp.Compare), func(finalizer string) resource.FinalizerCount {
+		return resource.FinalizerCount{Finalizer: finalizer, Count: counts[finalizer]}
+	})
+}
+
+func mostFrequent[K comparable](counts map[K]int, tieBreak func(a, b K) int) []K {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(counts[b]-counts[a], tieBreak(a, b)) })
+}
+
+// shown is the resources that an answer will show. Each is handed out empty, and filled in by load.
+type shown map[uuid.UUID]*resource.Resource
+
+func (s shown) resource(v *vertex) *resource.Resource {
+	if !v.readable {
+		return nil
+	}
+	if s[v.uid] == nil {
+		s[v.uid] = new(resource.Resource)
+	}
+	return s[v.uid]
+}
+
+// dependency returns the edge by which the latest walk reached v, but for what relate adds.
+func (s shown) dependency(v *vertex) pendingDependency {
+	return pendingDependency{owner: v.via.uid, Dependency: resource.Dependency{Resource: s.resource(v), Owner: s.resource(v.via)}}
+}
+
+type pendingDependency struct {
+	resource.Dependency
+	owner uuid.UUID
+}
+
+// relate completes the dependency, once its resource has been loaded.
+func (d pendingDependency) relate() resource.Dependency {
+	d.Relationship, d.Blocking = d.Resource.DependsOn(d.owner)
+	return d.Dependency
+}
+
+func (s shown) load(ctx context.Context, r *reader, fields Fields) error {
+	if len(s) == 0 {
+		return nil
+	}
+	found := r.queueEach(`SELECT unnest($1::uuid[])`, slices.Collect(maps.Keys(s)), fields.orAll()|FieldParentUID|FieldOwnerReferences)
+	err := r.send(ctx)
+	for uid, loaded := range found {
+		*s[uid] = *loaded
+	}
+	return err
+}

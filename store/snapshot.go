@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// snapshot is read for an answer that takes several round trips. body sends its own statements, and
+// all of them, like the catalog, see the database at one moment.
+func (s *Store) snapshot(ctx context.Context, actor resource.Actor, body func(*reader) error) error {
+	if err := actor.Validate(); err != nil {
+		return err
+	}
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return s.translate(ctx, err)
+	}
+	defer release(ctx, conn)
+
+	r := &reader{pipeline: pipeline{db: conn}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
+	var version uuid.UUID
+	r.queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
+	r.queueSettings(&version)
+	if err = r.send(ctx); err == nil && version != r.catalog.version {
+		r.catalog, err = r.catalog.reload(ctx, &r.pipeline)
+	}
+	if err == nil {
+		err = body(r)
+	}
+	return s.translate(ctx, err)
+}
