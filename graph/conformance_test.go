@@ -186,3 +186,13 @@ func TestIntrospection(t *testing.T) {
 	require.Contains(t, directives, "skip")
 	require.NotContains(t, directives, "defer")
 }
+
+func TestGETRefusesAParameterThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	c := apitest.Serve(t, storetest.New(t).Store)
+	query := url.Values{"query": {`query($filter: ResourceFilter) { resources(filter: $filter) { totalCount } }`}}.Encode()
+	for _, text := range []string{"50%", "a;b"} {
+		got := sendRaw(c, http.MethodGet, query+`&variables={"filter":{"nameContains":"`+text+`"}}`, nil)
+		require.Equal(t, http.StatusBadRequest, got.status, got.Raw)
+	}
+}
