@@ -51,7 +51,6 @@ models:
   OwnerReferenceInput: {model: github.com/arbor-store/arbor/resource.OwnerReferenceInput}
   PatchInput: {model: github.com/arbor-store/arbor/resource.PatchInput}
   Relationship: {model: github.com/arbor-store/arbor/resource.Relationship}
-  ResourceFilter: {model: github.com/arbor-store/arbor/resource.Filter}
   ResourceIdentity: {model: github.com/arbor-store/arbor/resource.Identity}
   ResourceOrder: {model: github.com/arbor-store/arbor/resource.Order}
   Role: {model: github.com/arbor-store/arbor/resource.Role}
@@ -77,6 +76,10 @@ models:
       kind: {fieldName: KindName}
       parent: {resolver: true}
       versions: {resolver: true}
+  ResourceFilter:
+    model: github.com/arbor-store/arbor/resource.Filter
+    fields:
+      finalizer: {resolver: true}
   Resource:
     fields:
       id: {fieldName: UID}

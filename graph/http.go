@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"mime"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -144,7 +145,10 @@ func isJSON(contentType string) bool {
 }
 
 func (x *exchange) readURL() (request, error) {
-	params := x.r.URL.Query()
+	params, err := url.ParseQuery(x.r.URL.RawQuery)
+	if err != nil {
+		return request{}, resource.Errorf(resource.Invalid, "the URL's parameters cannot be read: percent-encode them")
+	}
 	req := request{OperationName: params.Get("operationName")}
 	if params.Has("query") {
 		req.Query = new(params.Get("query"))

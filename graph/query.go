@@ -69,3 +69,13 @@ func (queryResolver) Kind(ctx context.Context, name string) (*model.Kind, error)
 func (queryResolver) Viewer(ctx context.Context) (*resource.Actor, error) {
 	return &callOf(ctx).actor, nil
 }
+
+type filterResolver struct{}
+
+// Finalizer refuses the empty string, which would pass for no condition and widen the filter.
+func (filterResolver) Finalizer(_ context.Context, filter *resource.Filter, finalizer *string) error {
+	if filter.Finalizer = orZero(finalizer); finalizer != nil && *finalizer == "" {
+		return resource.Invalidf("/filter/finalizer", "cannot be empty: name a finalizer, or leave it out")
+	}
+	return nil
+}

@@ -26,8 +26,9 @@ func (resolvers) DeletionCause() generated.DeletionCauseResolver { return deleti
 func (resolvers) DeletionPreview() generated.DeletionPreviewResolver {
 	return deletionPreviewResolver{}
 }
-func (resolvers) WriteResult() generated.WriteResultResolver { return writeResultResolver{} }
-func (resolvers) Resource() generated.ResourceResolver       { return resourceResolver{} }
+func (resolvers) ResourceFilter() generated.ResourceFilterResolver { return filterResolver{} }
+func (resolvers) WriteResult() generated.WriteResultResolver       { return writeResultResolver{} }
+func (resolvers) Resource() generated.ResourceResolver             { return resourceResolver{} }
 func (resolvers) ResourceConnection() generated.ResourceConnectionResolver {
 	return resourceConnectionResolver{}
 }

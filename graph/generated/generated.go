@@ -49,6 +49,7 @@ type ResolverRoot interface {
 	Subscription() SubscriptionResolver
 	WatchEvent() WatchEventResolver
 	WriteResult() WriteResultResolver
+	ResourceFilter() ResourceFilterResolver
 }
 
 type DirectiveRoot struct {
@@ -152,6 +153,10 @@ type WatchEventResolver interface {
 }
 type WriteResultResolver interface {
 	Resource(ctx context.Context, obj *model.WriteResult) (*model.Resource, error)
+}
+
+type ResourceFilterResolver interface {
+	Finalizer(ctx context.Context, obj *resource.Filter, data *string) error
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -8696,11 +8701,13 @@ func (ec *executionContext) unmarshalInputResourceFilter(ctx context.Context, ob
 			it.StatusContains = data
 		case "finalizer":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("finalizer"))
-			data, err := ec.unmarshalOString2string(ctx, v)
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
 			if err != nil {
 				return it, err
 			}
-			it.Finalizer = data
+			if err = ec.Resolvers.ResourceFilter().Finalizer(ctx, &it, data); err != nil {
+				return it, err
+			}
 		case "deleting":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("deleting"))
 			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
