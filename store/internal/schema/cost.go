@@ -176,24 +176,50 @@ func (a *analysis) members(applied load) []load {
 		return nil
 	}
 
-	matchingAll, matchingNone, keys := load{}, load{}, load{}
+	keys := load{}
 	for _, s := range general {
 		for name, l := range named {
 			l.add(applied[s], unnamed(s, s.Properties[name] != nil, func(re jsonschema.Regexp) bool { return re.MatchString(name) })...)
 		}
-		matchingAll.add(applied[s], unnamed(s, false, func(jsonschema.Regexp) bool { return true })...)
-		matchingNone.add(applied[s], otherProperties(s))
 	}
 	for s, times := range applied {
 		keys.add(times, s.PropertyNames)
 	}
-	loads := slices.AppendSeq([]load{matchingAll, matchingNone, keys}, maps.Values(named))
+	loads := slices.AppendSeq(append(a.undeclared(applied, general), keys), maps.Values(named))
 	for i := range prefix + 1 {
 		element := load{}
 		for s, times := range applied {
 			element.add(times, item(s, i), s.Contains)
 		}
 		loads = append(loads, element)
+	}
+	return loads
+}
+
+// undeclared returns the worst that can enter a property that no schema names. Each of the general
+// schemas applies either its patterns or its fallback, whatever the others do.
+func (a *analysis) undeclared(applied load, general []node) []load {
+	loads := []load{{}}
+	for _, s := range general {
+		var unmatched []load
+		if fallback := otherProperties(s); fallback != nil && len(s.PatternProperties) > 0 {
+			if a.effort += len(loads) * len(general); a.effort > maxEffort {
+				return nil
+			}
+			for _, l := range loads {
+				l = maps.Clone(l)
+				l.add(applied[s], fallback)
+				unmatched = append(unmatched, l)
+			}
+		}
+		subs := unnamed(s, false, func(jsonschema.Regexp) bool { return true })
+		if a.effort += len(loads) * len(subs); a.effort > maxEffort {
+			return nil
+		}
+		for _, l := range loads {
+			l.add(applied[s], subs...)
+		}
+		loads = append(loads, unmatched...)
 	}
 	return loads
 }
