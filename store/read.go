@@ -17,6 +17,14 @@ type reader struct {
 	catalog *Catalog
 	// usedCatalog means that the read is only right if catalog turns out to be current.
 	usedCatalog bool
+	// version is the catalog's in the database. It arrives before the rows of any other statement.
+	version  uuid.UUID
+	reloaded bool
+}
+
+// outdated reports whether the read will run again, so that the rows now arriving count for nothing.
+func (r *reader) outdated() bool {
+	return !r.reloaded && r.usedCatalog && r.version != r.catalog.version
 }
 
 // read sends the statements that prepare queues, in one round trip. prepare sees the cached catalog,
@@ -26,15 +34,14 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 		return err
 	}
 	r := &reader{pipeline: pipeline{db: s.pool}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
-	for reloaded := false; ; reloaded = true {
-		var version uuid.UUID
-		r.queueSettings(&version)
+	for ; ; r.reloaded = true {
+		r.queueSettings(&r.version)
 		refusal := prepare(r)
 		if refusal != nil && !r.usedCatalog {
 			return refusal
 		}
 		err := r.send(ctx)
-		if err == nil && (reloaded || !r.usedCatalog || version == r.catalog.version) {
+		if err == nil && !r.outdated() {
 			return refusal
 		}
 		if err == nil {
@@ -70,6 +77,9 @@ func (r *reader) statement(args ...any) *statement {
 func (r *reader) queueResources(sql string, args []any, fields Fields, each func(i int, found *row)) {
 	var position int64
 	r.queueRows(sql, args, func(rows pgx.Rows) error {
+		if r.outdated() {
+			return nil
+		}
 		found, err := fields.scan(rows, &position)
 		if err != nil {
 			return err
