@@ -15,7 +15,8 @@ import (
 
 // OrganizationGuard may refuse the deletion of an Organization, say because a table of the embedding
 // program still refers to it. It runs inside the deleting transaction, which has the Organization's
-// row locked FOR UPDATE, and may run more than once. To refuse, it returns a resource.InUse error.
+// row locked FOR UPDATE, and may run more than once. To refuse, it returns an error that is,
+// or wraps, resource.InUse.
 type OrganizationGuard func(ctx context.Context, tx Querier, organization *resource.Resource) error
 
 // Querier runs SQL inside a transaction that it must not end.
@@ -44,7 +45,10 @@ func (t *tx) guardOrganization(ctx context.Context, r *row) error {
 		return err
 	}
 	for _, guard := range t.store.guards {
-		if err := guard(ctx, t.conn, r.public()); err != nil {
+		switch err := guard(ctx, t.conn, r.public()); {
+		case errors.Is(err, resource.InUse) && resource.CodeOf(err) != resource.InUse:
+			return resource.Errorf(resource.InUse, "%s cannot be deleted: %v", r.Path, err)
+		case err != nil:
 			return err
 		}
 	}
