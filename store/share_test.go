@@ -1,0 +1,91 @@
+package store_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/arbor-store/arbor/internal/storetest"
+	"github.com/arbor-store/arbor/resource"
+)
+
+// together sends the writes in one flight, in order.
+func (w *world) together(inputs ...any) (outcomes []<-chan error) {
+	waiting, takeOff := w.Store.Ground()
+	for _, in := range inputs {
+		outcomes = append(outcomes, w.start(in))
+		storetest.Await(w.t, "the write has queued", func() bool { return waiting() == len(outcomes) })
+	}
+	takeOff()
+	return outcomes
+}
+
+func TestWritesOfOneFlightSeeEachOtherAndFailAlone(t *testing.T) {
+	w := newWorld(t)
+	blue, red := w.Widget(w.acme, "blue"), w.Widget(w.acme, "red")
+	child := storetest.Input("Gadget", nil, "gear")
+	child.Parent = "widgets/acme/new"
+	done := w.together(
+		w.widgetInput("new"), w.widgetInput("new"), child,
+		resource.StatusInput{Ref: "widgets/acme/new", Status: []byte(`1`)},
+		rewrite(blue, storetest.Spec(`{"a": 1}`)), rewrite(blue, storetest.Spec(`{"a": 2}`)),
+		adding(blue, "a"), adding(blue, "b", resource.CascadeFinalizer), statusOf(blue, `1`),
+		rewrite(red, storetest.OwnedBy(blue)),
+	)
+	refusals := map[int]resource.Code{1: resource.AlreadyExists, 5: resource.Conflict, 7: resource.Forbidden}
+	for i, outcome := range done {
+		if code, refused := refusals[i]; refused {
+			wantCode(t, code, <-outcome)
+		} else {
+			require.NoError(t, <-outcome, "write %d", i)
+		}
+	}
+	require.JSONEq(t, `{"a": 1}`, string(w.Get(blue).Spec))
+	require.Equal(t, []string{"a"}, w.Get(blue).Finalizers)
+	require.Len(t, w.Get(red).OwnerReferences, 1)
+	w.wantRecords(blue, resource.ChangeCreated, resource.ChangeUpdated, resource.ChangeFinalizersUpdated, resource.ChangeStatusUpdated)
+	w.wantRecords(w.at("widgets/acme/new"), resource.ChangeCreated, resource.ChangeStatusUpdated)
+	require.Equal(t, 1, w.number(`SELECT count(DISTINCT xmin::text) FROM resource_store.resources WHERE name IN ('blue', 'new', 'gear')`), "they shared a commit")
+}
+
+func TestBlockedRowHoldsUpNoOtherWriteOfItsFlight(t *testing.T) {
+	w := newWorld(t)
+	blue, red := w.Widget(w.acme, "blue"), w.Widget(w.acme, "red")
+	held := w.Store.Hold(t, controller, statusOf(blue, `1`))
+	done := w.together(statusOf(red, `1`), statusOf(blue, `1`), w.widgetInput("new"))
+	require.NoError(t, <-done[0])
+	require.NoError(t, <-done[2])
+	require.Empty(t, done[1])
+
+	held.Commit()
+	require.NoError(t, <-done[1])
+	w.wantRecords(red, resource.ChangeCreated, resource.ChangeStatusUpdated)
+}
+
+func TestDatabaseErrorFailsOneWriteOfItsFlight(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue", finalized)
+	w.exec(`ALTER TABLE resource_store.resources ADD CHECK (name <> 'poison')`)
+	done := w.together(removing(blue, storetest.Cleanup), w.widgetInput("poison"), w.widgetInput("good"))
+	require.NoError(t, <-done[0])
+	wantCode(t, resource.Internal, <-done[1])
+	require.NoError(t, <-done[2])
+	require.Len(t, w.audited("resource.finalizer_removed"), 1)
+}
+
+func TestWriteCancelledInTheQueueNeverRuns(t *testing.T) {
+	w := newWorld(t)
+	waiting, takeOff := w.Store.Ground()
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() {
+		_, err := w.Store.Create(ctx, ops, w.widgetInput("blue"))
+		done <- err
+	}()
+	storetest.Await(t, "the write has queued", func() bool { return waiting() == 1 })
+	cancel()
+	require.False(t, wantCode(t, resource.Unavailable, <-done).OutcomeUnknown)
+	takeOff()
+	require.Zero(t, w.stored("widgets"))
+}
