@@ -2,12 +2,15 @@ package store_test
 
 import (
 	"fmt"
+	"log/slog"
 	"math"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/arbor-store/arbor/internal/gc"
 	"github.com/arbor-store/arbor/internal/storetest"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store"
@@ -122,4 +125,20 @@ func TestNumberingAndPruningGoInBatches(t *testing.T) {
 	require.Equal(t, []int{widgets + 1, widgets + 1}, []int{len(events), len(seen)})
 	require.Equal(t, 2, historyPrune(t, f, store.Retention{}))
 	require.Empty(t, historyLines(t, f, storetest.Operator, resource.HistoryFilter{}))
+}
+
+func TestRunningCollectorPrunes(t *testing.T) {
+	t.Parallel()
+	f := storetest.New(t)
+	collector := gc.New(f.Store, slog.New(slog.DiscardHandler))
+	collector.Retention.Bytes = 1
+	var running sync.WaitGroup
+	running.Go(func() { collector.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+
+	f.Organization("acme")
+
+	storetest.Await(t, "only the newest record is left", func() bool {
+		return len(historyLines(t, f, storetest.Operator, resource.HistoryFilter{})) == 1
+	})
 }
