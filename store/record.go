@@ -81,7 +81,7 @@ func scanRecord(rows pgx.Rows, fields Fields, leading ...any) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.cursor = r.mark.encode()
+	r.cursor = r.encode()
 	for _, value := range rows.RawValues() {
 		r.bytes += len(value)
 	}
