@@ -25,8 +25,18 @@ func (resourceResolver) APIVersion(ctx context.Context, r *model.Resource, versi
 }
 
 func (resourceResolver) ViewerCanWrite(ctx context.Context, r *model.Resource) (bool, error) {
-	catalog, err := catalogOf(ctx, r)
-	return err == nil && catalog.CanWrite(callOf(ctx).actor, r.Resource), err
+	return load(ctx, r, func(group []*model.Resource) ([]bool, error) {
+		c := callOf(ctx)
+		catalog, err := c.store.Catalog(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return catalog.CanWrite(c.actor, storedOf(group)), nil
+	})
+}
+
+func storedOf(group []*model.Resource) []*resource.Resource {
+	return convert(group, func(r *model.Resource) *resource.Resource { return r.Resource })
 }
 
 func catalogOf(ctx context.Context, r *model.Resource) (*store.Catalog, error) {
@@ -84,8 +94,7 @@ func (resourceResolver) Owners(ctx context.Context, r *model.Resource) ([]*model
 func (resourceResolver) Ancestors(ctx context.Context, r *model.Resource) ([]*model.Resource, error) {
 	return loadList(ctx, r, func(group []*model.Resource) ([][]*model.Resource, error) {
 		c := callOf(ctx)
-		of := convert(group, func(r *model.Resource) *resource.Resource { return r.Resource })
-		ancestors, err := c.store.Ancestors(ctx, c.actor, of, selected(ctx).needs())
+		ancestors, err := c.store.Ancestors(ctx, c.actor, storedOf(group), selected(ctx).needs())
 		return convert(ancestors, newResources), err
 	})
 }

@@ -1,10 +1,17 @@
 package resource
 
+import (
+	"slices"
+	"strconv"
+)
+
 // Actor is who a read or write is done for.
 type Actor struct {
 	// Subject appears in history and audit logs. A controller's subject is its id.
 	Subject string `json:"subject"`
 	Role    Role   `json:"role"`
+	// Grants add to the rights of a controller, and are all the rights of a user.
+	Grants []Grant `json:"-"`
 }
 
 // Role decides what an Actor may do.
@@ -15,13 +22,42 @@ const (
 	RoleOperator Role = "OPERATOR"
 	// RoleController may read the kinds that list it, and write its own status slot and finalizers on them.
 	RoleController Role = "CONTROLLER"
+	// RoleUser has only its grants.
+	RoleUser Role = "USER"
+)
+
+// Grant gives access to some resources.
+type Grant struct {
+	Access Access
+	// Kinds, unless nil, narrows the grant to these plurals.
+	Kinds []string
+	// Under, unless empty, narrows the grant to the resource at this path and its descendants.
+	Under string
+}
+
+// Access is what a Grant allows.
+type Access string
+
+const (
+	// AccessRead includes watches and history.
+	AccessRead Access = "read"
+	// AccessWrite is to read, create, update and delete. It does not extend to status or finalizers,
+	// nor to writing Organizations and definitions.
+	AccessWrite Access = "write"
 )
 
 // Operator returns an Actor with RoleOperator.
 func Operator(subject string) Actor { return Actor{Subject: subject, Role: RoleOperator} }
 
 // Controller returns an Actor with RoleController.
-func Controller(id string) Actor { return Actor{Subject: id, Role: RoleController} }
+func Controller(id string, grants ...Grant) Actor {
+	return Actor{Subject: id, Role: RoleController, Grants: grants}
+}
+
+// User returns an Actor with RoleUser.
+func User(subject string, grants ...Grant) Actor {
+	return Actor{Subject: subject, Role: RoleUser, Grants: grants}
+}
 
 // Slot returns the key under status.controllers that a writes.
 func (a Actor) Slot() string {
@@ -29,6 +65,13 @@ func (a Actor) Slot() string {
 		return "operator:" + a.Subject
 	}
 	return a.Subject
+}
+
+// Equal reports whether two actors have the same subject and rights.
+func (a Actor) Equal(b Actor) bool {
+	return a.Subject == b.Subject && a.Role == b.Role && slices.EqualFunc(a.Grants, b.Grants, func(g, h Grant) bool {
+		return g.Access == h.Access && g.Under == h.Under && slices.Equal(g.Kinds, h.Kinds)
+	})
 }
 
 // Validate returns an Unauthenticated error unless a is someone who can act.
@@ -40,11 +83,33 @@ func (a Actor) Validate() error {
 		v.Add("subject", "is empty")
 	case a.Role == RoleController:
 		v.Name("subject", a.Subject)
-	case a.Role != RoleOperator:
+	case a.Role == RoleOperator && len(a.Grants) > 0:
+		v.Add("grants", "would not narrow an operator, who may do everything: use the role user")
+	case a.Role != RoleOperator && a.Role != RoleUser:
 		v.Add("role", "%q is unknown", a.Role)
+	}
+	for i, g := range a.Grants {
+		g.check(&v, "grants["+strconv.Itoa(i)+"]")
 	}
 	if err := v.Err(); err != nil {
 		return Errorf(Unauthenticated, "not an identity: %v", err)
 	}
 	return nil
+}
+
+func (g Grant) check(v *Violations, at string) {
+	if g.Access != AccessRead && g.Access != AccessWrite {
+		v.Add(at+".access", "%q is not read or write", g.Access)
+	}
+	if g.Kinds != nil && len(g.Kinds) == 0 {
+		v.Add(at+".kinds", "is empty: list plurals, or leave it out to cover every kind")
+	}
+	for _, plural := range g.Kinds {
+		if !IsLabel(plural) {
+			v.Add(at+".kinds", "%q is not a plural such as widgets", plural)
+		}
+	}
+	if under, ok := parseRef(g.Under); g.Under != "" && (!ok || !under.IsPath()) {
+		v.Add(at+".under", "%q is not a path such as organizations/acme", g.Under)
+	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/arbor-store/arbor/resource"
 )
@@ -16,9 +17,35 @@ var (
 type rights struct {
 	resource.Actor
 	catalog *Catalog
+	// grants lacks those whose path leads nowhere, because its kind is not registered.
+	grants []grant
 }
 
-func (c *Catalog) rights(actor resource.Actor) rights { return rights{actor, c} }
+type grant struct {
+	resource.Grant
+	// under is empty for a grant that holds everywhere.
+	under lineage
+}
+
+func (g grant) coversKind(plural string) bool {
+	return g.Kinds == nil || slices.Contains(g.Kinds, plural)
+}
+
+func (g grant) covers(l lineage, plural string) bool {
+	return strings.HasPrefix(string(l), string(g.under)) && g.coversKind(plural)
+}
+
+func (c *Catalog) rights(actor resource.Actor) rights {
+	a := rights{Actor: actor, catalog: c}
+	for _, g := range actor.Grants {
+		if under, err := c.scope(g.Under, ""); err == nil && under == nil {
+			a.grants = append(a.grants, grant{Grant: g})
+		} else if err == nil {
+			a.grants = append(a.grants, grant{Grant: g, under: under.lineage})
+		}
+	}
+	return a
+}
 
 func (a rights) operator() bool { return a.Role == resource.RoleOperator }
 
@@ -28,23 +55,62 @@ func (a rights) controls(plural string) bool {
 	return a.operator() || k != nil && a.Role == resource.RoleController && slices.Contains(k.AllowedStatusControllerIDs, a.Subject)
 }
 
-func (a rights) reads(l lineage) bool { return a.controls(l.plural()) }
+// controlled returns the plurals for which controls is true.
+func (a rights) controlled() []string {
+	kinds := a.catalog.where(func(k *kind) bool { return a.controls(k.Plural) })
+	return column(kinds, func(k *resource.Kind) string { return k.Plural })
+}
 
-// restrict narrows a statement to the rows for which reads is true.
-func (a rights) restrict(s *statement) {
-	if a.operator() {
-		return
-	}
-	controlled := a.catalog.where(func(k *kind) bool { return a.controls(k.Plural) })
-	s.wherePlural(column(controlled, func(k *resource.Kind) string { return k.Plural }))
+func (a rights) reads(l lineage) bool {
+	plural := l.plural()
+	return a.controls(plural) || slices.ContainsFunc(a.grants, func(g grant) bool { return g.covers(l, plural) })
+}
+
+// writes reports whether the actor may write the resources of a kind at and below l.
+func (a rights) writes(l lineage, plural string) bool {
+	return a.operator() || !isBuiltIn(plural) &&
+		slices.ContainsFunc(a.grants, func(g grant) bool { return g.Access == resource.AccessWrite && g.covers(l, plural) })
+}
+
+func isBuiltIn(plural string) bool {
+	return plural == organizations.Plural || plural == definitions.Plural
 }
 
 // checkWrite refuses to create, update or delete what is at l, unless the actor may.
 func (a rights) checkWrite(verb string, l lineage) error {
+	switch plural := l.plural(); {
+	case a.writes(l, plural):
+		return nil
+	case isBuiltIn(plural):
+		return resource.Errorf(resource.Forbidden, "%s may not %s %s: only operators may", a.Subject, verb, plural)
+	default:
+		return resource.Errorf(resource.Forbidden, "%s may not %s %s: that takes a write grant that covers it", a.Subject, verb, l.path())
+	}
+}
+
+// checkWriteAnywhere refuses an actor who may write a kind nowhere.
+func (a rights) checkWriteAnywhere(plural string) error {
+	if a.operator() || slices.ContainsFunc(a.grants, func(g grant) bool { return a.writes(g.under, plural) }) {
+		return nil
+	}
+	return resource.Errorf(resource.Forbidden, "%s may not create %s: that takes a write grant", a.Subject, plural)
+}
+
+// checkBelow refuses what would let a deletion reach the descendants of l, unless the actor may write
+// every kind that can be among them.
+func (a rights) checkBelow(verb string, l lineage) error {
 	if a.operator() {
 		return nil
 	}
-	return resource.Errorf(resource.Forbidden, "%s may not %s %s: only operators may", a.Subject, verb, l.plural())
+	root := a.catalog.byPlural[l.plural()]
+	denied := a.catalog.where(func(k *kind) bool {
+		chain, _ := a.catalog.chain(k)
+		return slices.Contains(chain, root) && !a.writes(l, k.Plural)
+	})
+	if len(denied) > 0 {
+		return resource.Errorf(resource.Forbidden, "%s may not %s %s: that also takes write access to the %s below it", a.Subject, verb, l.path(), denied[0].Plural)
+	}
+	return nil
 }
 
 // checkControl refuses a write of status or finalizers at l, unless the actor may.
@@ -52,7 +118,7 @@ func (a rights) checkControl(l lineage) error {
 	if a.controls(l.plural()) {
 		return nil
 	}
-	return resource.Errorf(resource.Forbidden, "%s may not write the status or finalizers of %s: list it in the definition's allowedStatusControllerIds", a.Subject, l.plural())
+	return resource.Errorf(resource.Forbidden, "%s may not write the status or finalizers of %s: only operators may, and the controllers in the definition's allowedStatusControllerIds", a.Subject, l.plural())
 }
 
 // checkFinalizers refuses to add or remove finalizers that are reserved, or another controller's.
@@ -72,6 +138,14 @@ func (a rights) checkFinalizers(l lineage, finalizers []string) error {
 	return nil
 }
 
+// checkBlocking refuses to make the owner at l wait for a dependent, unless the actor may.
+func (a rights) checkBlocking(l lineage) error {
+	if plural := l.plural(); a.controls(plural) || a.writes(l, plural) {
+		return nil
+	}
+	return resource.Errorf(resource.Forbidden, "%s may not block the deletion of %s: that takes write access to it, or being one of its controllers", a.Subject, l.path())
+}
+
 func requireOperator(actor resource.Actor, what string) error {
 	if actor.Role != resource.RoleOperator {
 		return resource.Errorf(resource.Forbidden, "only operators may %s, and %s is not one", what, actor.Subject)
@@ -79,21 +153,11 @@ func requireOperator(actor resource.Actor, what string) error {
 	return nil
 }
 
-// CanWrite reports whether the actor may update r.
-func (c *Catalog) CanWrite(actor resource.Actor, r *resource.Resource) bool {
-	path, err := resource.ParseRef(r.Path, "")
-	if err != nil {
-		return false
-	}
-	l, err := c.lineage(path, "")
-	return err == nil && c.rights(actor).checkWrite("update", l) == nil
-}
-
-// readable returns the condition that reads is true of the lineage that an expression gives.
-func (a rights) readable(st *statement, lineage string) string {
-	if a.operator() {
-		return `true`
-	}
-	controlled := a.catalog.where(func(k *kind) bool { return a.controls(k.Plural) })
-	return `split_part(` + lineage + `, ',', -3) = ANY(` + st.arg(column(controlled, func(k *resource.Kind) string { return k.Plural })) + `::text[])`
+// CanWrite reports whether the actor may update each of the resources.
+func (c *Catalog) CanWrite(actor resource.Actor, resources []*resource.Resource) []bool {
+	a := c.rights(actor)
+	return column(resources, func(r *resource.Resource) bool {
+		l, err := c.lineage(resource.Ref{Plural: r.Plural(), Names: strings.Split(r.Path, "/")[1:]}, "")
+		return err == nil && a.writes(l, r.Plural())
+	})
 }

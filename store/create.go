@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -93,28 +92,44 @@ func (s *createStep) run(ctx context.Context, t *tx, actor resource.Actor) (reso
 	return resource.Result{Outcome: resource.Created, After: created.public()}, nil
 }
 
-// place finds the kind, and the parent if it has one.
+// place finds the kind, and the parent if it has one, and checks that the actor may write there.
 func (s *createStep) place(ctx context.Context, t *tx, actor resource.Actor) (*kind, *entry, error) {
-	k := t.catalog.byGroupKind[s.kind]
-	if k == nil {
-		return nil, nil, resource.Errorf(resource.NotFound, "no kind %.400q is registered: create its ResourceDefinition first", s.kind)
-	}
-	if err := t.rights(actor).checkWrite("create", lineage("").child(k.Plural, s.name)); err != nil {
-		return nil, nil, err
-	}
+	k, a := t.catalog.byGroupKind[s.kind], t.rights(actor)
 	switch {
+	case k == nil:
+		return nil, nil, resource.Errorf(resource.NotFound, "no kind %.400q is registered: create its ResourceDefinition first", s.kind)
 	case k.Parent == nil && s.parent == nil:
-		return k, nil, nil
+		return k, nil, a.checkWrite("create", lineage("").child(k.Plural, s.name))
 	case k.Parent == nil:
 		return nil, nil, resource.Invalidf(parentPointer, "%s are root-scoped: leave the parent out", k.Plural)
 	case s.parent == nil:
 		return nil, nil, resource.Invalidf(parentPointer, "is required: %s live under a %s", k.Plural, k.Parent.Kind)
 	}
+	parent, err := s.findParent(ctx, t, a, k)
+	return k, parent, err
+}
+
+// findParent takes no right on the parent. To an actor who may neither create there nor read it, the
+// answer is the same whether or not it exists.
+func (s *createStep) findParent(ctx context.Context, t *tx, a rights, k *kind) (*entry, error) {
+	if at, err := t.catalog.address(*s.parent, parentPointer); err == nil && s.parent.IsPath() {
+		if err := a.checkWrite("create", at.child(k, s.name).below); err != nil {
+			return nil, err
+		}
+	} else if err := a.checkWriteAnywhere(k.Plural); err != nil {
+		return nil, err
+	}
 	parent, err := t.locate(ctx, *s.parent, needAttach, parentPointer)
-	if err == nil && parent.GroupKind() != k.ParentKind() {
+	if err != nil {
+		return nil, err
+	}
+	if err = a.checkWrite("create", parent.lineage.child(k.Plural, s.name)); err == nil && parent.GroupKind() != k.ParentKind() {
 		err = resource.Invalidf(parentPointer, "%s is not a %s, which %s live under", parent.Path, k.ParentKind(), k.Plural)
 	}
-	return k, parent, err
+	if err != nil && !a.reads(parent.lineage) {
+		return nil, notFound(*s.parent)
+	}
+	return parent, err
 }
 
 func (s *createStep) admit(ctx context.Context, t *tx, actor resource.Actor, k *kind, parent *entry, created *row) error {
@@ -157,11 +172,10 @@ func (e *entry) tombstoneAtOrAbove() lineage {
 
 func newRow(k *kind, parent *entry, name string) *row {
 	uid := uuid.Must(uuid.NewV7())
-	createdAt := time.Unix(uid.Time().UnixTime()).UTC()
 	r := &row{Resource: resource.Resource{
 		UID: uid, Kind: k.Kind.Kind, Discriminator: newDiscriminator(), Revision: 1,
 		Labels: map[string]string{}, Annotations: map[string]string{}, OwnerReferences: []resource.OwnerReference{},
-		Status: json.RawMessage("{}"), CreatedAt: createdAt, UpdatedAt: createdAt,
+		Status: json.RawMessage("{}"), CreatedAt: createdAt(uid), UpdatedAt: createdAt(uid),
 	}}
 	var above lineage
 	if parent != nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/arbor-store/arbor/resource"
@@ -47,7 +48,9 @@ func (s *deleteStep) run(ctx context.Context, t *tx, actor resource.Actor) (reso
 	return resource.Result{Outcome: resource.MarkedForDeletion, Before: before.public(), After: after.public()}, nil
 }
 
-func mayDelete(a rights, l lineage) error { return a.checkWrite("delete", l) }
+func mayDelete(a rights, l lineage) error {
+	return cmp.Or(a.checkWrite("delete", l), a.checkBelow("delete", l))
+}
 
 // guardDeletion runs the checks of the built-in kinds. No cascade reaches them, since they have
 // neither parents nor owners.

@@ -72,10 +72,11 @@ func (s *Store) history(ctx context.Context, actor resource.Actor, q HistoryQuer
 	var pages []*HistoryPage
 	err := s.read(ctx, actor, func(r *reader) error {
 		pages = column(keys, func(uuid.UUID) *HistoryPage { return new(HistoryPage) })
-		st := r.statement(column(keys, pgUID))
+		st := r.logStatement(column(keys, pgUID))
 		if err := cmp.Or(r.filterHistory(st, q.Filter), seekHistory(st, q.After)); err != nil {
 			return err
 		}
+		rights := r.queueLogRights()
 		if from == wholeLog {
 			r.queue(`SELECT ` + freshPlans)
 		}
@@ -84,7 +85,6 @@ func (s *Store) history(ctx context.Context, actor resource.Actor, q HistoryQuer
 				SELECT * FROM resource_store.changes r WHERE ` + st.matches(from.condition) + `
 				ORDER BY ` + from.order + ` LIMIT ` + st.arg(q.First+1) + `
 			) r LIMIT ` + st.arg(r.budget.limit())
-		rights := r.catalog.rights(actor)
 		r.queueRows(sql, st.args, func(rows pgx.Rows) error {
 			var position int
 			found, err := scanRecord(rows, q.Fields, &position)
@@ -93,7 +93,7 @@ func (s *Store) history(ctx context.Context, actor resource.Actor, q HistoryQuer
 			}
 			page := pages[position-1]
 			if page.HasNext = len(page.Changes) == q.First; !page.HasNext {
-				page.Changes, page.positions = append(page.Changes, found.change(rights.reads)), append(page.positions, found.position)
+				page.Changes, page.positions = append(page.Changes, found.change(rights)), append(page.positions, found.position)
 			}
 			return r.budget.spend(rows.RawValues())
 		})
@@ -139,7 +139,8 @@ func (r *reader) filterHistory(st *statement, f resource.HistoryFilter) error {
 // whereActor matches the requester of a cascade exactly where record.change shows it.
 func (r *reader) whereActor(st *statement, subject string) {
 	actor := st.arg(subject)
-	mayKnowOrigin := r.catalog.rights(r.actor).readable(st, `(r.deletion_cause #>> '{origin,lineage}')`)
+	const origin = `((r.deletion_cause #>> '{origin,lineage}') COLLATE "C")`
+	mayKnowOrigin := r.catalog.rights(r.actor).readable(st, origin, `split_part(`+origin+`, ',', -3)`, nil)
 	st.where(`(r.actor = ` + actor + ` OR r.deletion_cause ->> 'requestedBy' = ` + actor + ` AND r.deletion_cause ? 'owner'
 		AND (r.type IN ('MARKED_FOR_DELETION', 'DELETED') OR r.actor = ` + st.arg(collector.Subject) + `) AND ` + mayKnowOrigin + `)`)
 }

@@ -12,15 +12,13 @@ import (
 
 // matcher decides which records one watch sees, and as what. It must agree with reader.filter.
 type matcher struct {
-	actor resource.Actor
+	// logRights is right for every record up to the position since, and later ones keep it up to date.
+	*logRights
+	since int64
 	// plurals is nil to match every kind.
 	plurals       []string
 	parent, under *scope
 	selector      labels.Selector
-	// controlled holds the plurals whose definitions list the actor. It is right for every record up
-	// to the position since, and later ones keep it up to date.
-	controlled map[string]bool
-	since      int64
 }
 
 // scope is a reference in a filter. A path is held as its lineage.
@@ -31,7 +29,7 @@ type scope struct {
 
 func newMatcher(r *reader, f resource.WatchFilter, since int64) (*matcher, error) {
 	catalog := r.kinds()
-	m := &matcher{actor: r.actor, since: since, controlled: map[string]bool{}}
+	m := &matcher{logRights: r.queueLogRights(), since: since}
 	var kindsErr, parentErr, underErr, selectorErr error
 	if f.Kinds != nil {
 		m.plurals, kindsErr = catalog.plurals(f.Kinds)
@@ -39,11 +37,6 @@ func newMatcher(r *reader, f resource.WatchFilter, since int64) (*matcher, error
 	m.parent, parentErr = catalog.scope(f.Parent, "/filter/parent")
 	m.under, underErr = catalog.scope(f.Under, "/filter/under")
 	m.selector, selectorErr = parseSelector(f.LabelSelector)
-	for plural := range catalog.byPlural {
-		if r.actor.Role == resource.RoleController && catalog.rights(r.actor).controls(plural) {
-			m.controlled[plural] = true
-		}
-	}
 	return m, cmp.Or(kindsErr, parentErr, underErr, selectorErr)
 }
 
@@ -82,16 +75,12 @@ func (m *matcher) watches(plural string) bool {
 	return m.plurals == nil || slices.Contains(m.plurals, plural)
 }
 
-func (m *matcher) mayKnow(l lineage) bool {
-	return m.actor.Role == resource.RoleOperator || m.controlled[l.plural()]
-}
-
 // judge returns the type of event that a record is to this watch, or "" if it is none.
 func (m *matcher) judge(r *record) (resource.EventType, error) {
 	if err := m.followRights(r); err != nil {
 		return "", err
 	}
-	if !m.watches(r.Plural()) || m.parent != nil && m.parent.level(r.row) != 1 || m.under != nil && m.under.level(r.row) < 0 || !m.mayKnow(r.lineage) {
+	if !m.watches(r.Plural()) || m.parent != nil && m.parent.level(r.row) != 1 || m.under != nil && m.under.level(r.row) < 0 || !m.sees(r.row) {
 		return "", nil
 	}
 	matches := m.selector.Matches(labels.Set(r.Labels))
@@ -116,6 +105,9 @@ func (m *matcher) judge(r *record) (resource.EventType, error) {
 // followRights ends a controller's watch where it gains or loses a kind that has, or had, resources:
 // no sequence of events would bring its view up to date.
 func (m *matcher) followRights(r *record) error {
+	if r.kind == resource.ChangeCreated && r.position > m.since {
+		m.noteCreation(r.row)
+	}
 	if m.actor.Role != resource.RoleController {
 		return nil
 	}

@@ -78,7 +78,10 @@ func (t *tx) admitOwners(ctx context.Context, actor resource.Actor, before, next
 	if before == nil || len(added) == 0 {
 		return refs, nil
 	}
-	return refs, t.checkCycles(ctx, before, added)
+	if err := t.rights(actor).checkBelow("give an owner to", before.lineage); err != nil {
+		return nil, err
+	}
+	return refs, t.checkCycles(ctx, t.rights(actor), before, added)
 }
 
 func (t *tx) admitOwner(ctx context.Context, actor resource.Actor, dependent *row, in ownerInput) (_ resource.OwnerReference, isNew bool, _ error) {
@@ -103,12 +106,14 @@ func (t *tx) admitOwner(ctx context.Context, actor resource.Actor, dependent *ro
 	case needsLiveOwner && owner.Deleting():
 		return ref, false, resource.Errorf(resource.Terminating, "%s is being deleted, and cannot become an owner of %s, or wait for it", owner.Path, dependent.Path)
 	}
-	ref.BlockOwnerDeletion = in.blocking
+	if ref.BlockOwnerDeletion = in.blocking; needsLiveOwner && in.blocking {
+		return ref, !repeated, t.rights(actor).checkBlocking(owner.lineage)
+	}
 	return ref, !repeated, nil
 }
 
 // checkCycles walks up from the new owners, over parents and owners, and refuses to reach dependent.
-func (t *tx) checkCycles(ctx context.Context, dependent *row, added []ownerInput) error {
+func (t *tx) checkCycles(ctx context.Context, a rights, dependent *row, added []ownerInput) error {
 	if !t.graphLock {
 		return errNeedsGraphLock
 	}
@@ -130,7 +135,9 @@ func (t *tx) checkCycles(ctx context.Context, dependent *row, added []ownerInput
 				var l string
 				var next []uuid.UUID
 				err := rows.Scan(&uid, &l, &next)
-				above[uid], paths[uid] = next, lineage(l).path()
+				if above[uid], paths[uid] = next, "(hidden)"; a.reads(lineage(l)) {
+					paths[uid] = lineage(l).path()
+				}
 				return err
 			})
 	})

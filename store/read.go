@@ -64,15 +64,6 @@ func (r *reader) kinds() *Catalog {
 	return r.catalog
 }
 
-// statement starts one that sees only what the actor may read. args become $1 onwards.
-func (r *reader) statement(args ...any) *statement {
-	s := &statement{args: args}
-	if r.actor.Role != resource.RoleOperator {
-		r.kinds().rights(r.actor).restrict(s)
-	}
-	return s
-}
-
 // queueResources queues a statement that returns a position, counted from 1, then fields.list().
 func (r *reader) queueResources(sql string, args []any, fields Fields, each func(i int, found *row)) {
 	var position int64

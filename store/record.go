@@ -102,14 +102,14 @@ func scanRecord(rows pgx.Rows, fields Fields, leading ...any) (*record, error) {
 }
 
 // change returns r as one reader may see it.
-func (r *record) change(mayKnow func(lineage) bool) *resource.Change {
+func (r *record) change(rights *logRights) *resource.Change {
 	change := &resource.Change{Type: r.kind, At: r.UpdatedAt, Actor: r.actor, Resource: r.public()}
 	if c := r.cascade; c != nil {
 		change.Cascade = &resource.Cascade{Relationship: c.Relationship, Blocking: c.Blocking}
-		if mayKnow(c.Owner.Lineage) {
+		if rights.knows(c.Owner.Lineage, r.UpdatedAt) {
 			change.Cascade.Owner = c.Owner.identity()
 		}
-		if mayKnow(c.Origin.Lineage) {
+		if rights.knows(c.Origin.Lineage, r.UpdatedAt) {
 			change.Cascade.Origin, change.Cascade.RequestedBy = c.Origin.identity(), &c.RequestedBy
 		}
 	}

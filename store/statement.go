@@ -24,13 +24,14 @@ func (s *statement) matches(more ...string) string {
 	return strings.Join(append(append([]string{"true"}, s.conditions...), more...), " AND ")
 }
 
-// wherePlural spells one plural as an equality, for which the index also gives tree order.
-func (s *statement) wherePlural(plurals []string) {
+func (s *statement) wherePlural(plurals []string) { s.where(s.isPlural(`r.plural`, plurals)) }
+
+// isPlural spells one plural as an equality, for which the index also gives tree order.
+func (s *statement) isPlural(plural string, plurals []string) string {
 	if len(plurals) == 1 {
-		s.where(`r.plural <> '' AND r.plural = ` + s.arg(plurals[0]))
-	} else {
-		s.where(`r.plural <> '' AND r.plural = ANY(` + s.arg(plurals) + `::text[])`)
+		return plural + ` <> '' AND ` + plural + ` = ` + s.arg(plurals[0])
 	}
+	return plural + ` <> '' AND ` + plural + ` = ANY(` + s.arg(plurals) + `::text[])`
 }
 
 // within is the condition that r is at or below the lineage that an expression gives.

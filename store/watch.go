@@ -153,7 +153,7 @@ func (w *watcher) deliver(records []*record) error {
 		if held.More = true; held.Type != "" && !w.yield(held, nil) {
 			return errStopped
 		}
-		held, w.told = resource.Event{Type: kind, Cursor: r.cursor, Resource: r.public(), Change: r.change(w.match.mayKnow)}, r.mark
+		held, w.told = resource.Event{Type: kind, Cursor: r.cursor, Resource: r.public(), Change: r.change(w.match.logRights)}, r.mark
 	}
 	if held.More = false; held.Type != "" && !w.yield(held, nil) {
 		return errStopped

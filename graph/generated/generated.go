@@ -643,6 +643,7 @@ type Identity {
 enum Role {
   OPERATOR
   CONTROLLER
+  USER
 }
 
 type WriteResult {

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Reads are restricted in SQL, so that pages and counts are right. This file spells rights.reads in
+// SQL, and narrows it for the change log, where a path can have had more than one holder.
+
+// readable returns the condition that reads is true of the lineage and plural that two expressions
+// give. For a grant with a path, narrow may add a condition.
+func (a rights) readable(st *statement, lineage, plural string, narrow func(under string) string) string {
+	if a.operator() {
+		return `true`
+	}
+	var ways []string
+	if controlled := a.controlled(); len(controlled) > 0 {
+		ways = append(ways, st.isPlural(plural, controlled))
+	}
+	for _, g := range a.grants {
+		conditions := []string{`true`}
+		if g.Kinds != nil {
+			conditions = append(conditions, st.isPlural(plural, g.Kinds))
+		}
+		if g.under != "" {
+			under := st.arg(string(g.under))
+			conditions = append(conditions, lineage+` <> '' AND `+lineage+` >= `+under+` AND `+lineage+` < `+under+` || '~'`)
+			if narrow != nil {
+				conditions = append(conditions, narrow(under))
+			}
+		}
+		ways = append(ways, strings.Join(conditions, ` AND `))
+	}
+	return `(` + strings.Join(append(ways, `false`), ` OR `) + `)`
+}
+
+// statement starts one on resources that sees only what the actor may read. args become $1 onwards.
+func (r *reader) statement(args ...any) *statement { return r.restricted(args, nil) }
+
+// logStatement is statement for the change log.
+func (r *reader) logStatement(args ...any) *statement {
+	return r.restricted(args, func(under string) string { return latestHolder(under) + ` = ANY(r.ancestor_uids || r.uid)` })
+}
+
+func (r *reader) restricted(args []any, narrow func(under string) string) *statement {
+	st := &statement{args: args}
+	if r.actor.Role != resource.RoleOperator {
+		st.where(r.kinds().rights(r.actor).readable(st, `r.lineage`, `r.plural`, narrow))
+	}
+	return st
+}
+
+// latestHolder returns the uid of the resource that has a lineage, or else of the last that had it.
+func latestHolder(lineage string) string {
+	return `coalesce(
+		(SELECT uid FROM resource_store.resources WHERE lineage = ` + lineage + `),
+		(SELECT uid FROM resource_store.changes WHERE lineage <> '' AND lineage BETWEEN ` + lineage + ` AND ` + lineage + `
+		 ORDER BY lineage DESC, position DESC LIMIT 1))`
+}
+
+// logRights is what one actor may see of the change log. A grant reaches only the latest resource to
+// hold its path, so that a new tenant sees nothing of an earlier namesake.
+type logRights struct {
+	actor resource.Actor
+	// controlled holds the plurals whose definitions list the actor.
+	controlled map[string]bool
+	grants     []*logGrant
+}
+
+type logGrant struct {
+	grant
+	holder pgtype.UUID
+}
+
+// queueLogRights returns rights that are complete once the reader has sent its statements.
+func (r *reader) queueLogRights() *logRights {
+	l := &logRights{actor: r.actor, controlled: map[string]bool{}}
+	if r.actor.Role == resource.RoleOperator {
+		return l
+	}
+	for _, plural := range r.kinds().rights(r.actor).controlled() {
+		l.controlled[plural] = true
+	}
+	for _, given := range r.actor.Grants {
+		g := &logGrant{grant: grant{Grant: given}}
+		if under, err := r.catalog.scope(given.Under, ""); err == nil && under != nil {
+			g.under = under.lineage
+			r.queueRow(`SELECT `+latestHolder(`$1`), []any{string(g.under)}, &g.holder)
+		}
+		l.grants = append(l.grants, g)
+	}
+	return l
+}
+
+// sees reports whether the actor may see a record of r.
+func (l *logRights) sees(r *row) bool {
+	return l.allows(r.Plural(), func(g *logGrant) bool {
+		holder := scope{Ref: resource.Ref{UID: g.holder.Bytes}}
+		return holder.level(r) >= 0
+	})
+}
+
+// knows reports whether the actor may know what was at a lineage at some time.
+func (l *logRights) knows(place lineage, at time.Time) bool {
+	return l.allows(place.plural(), func(g *logGrant) bool {
+		return strings.HasPrefix(string(place), string(g.under)) && !at.Before(createdAt(g.holder.Bytes))
+	})
+}
+
+func (l *logRights) allows(plural string, withinHolder func(*logGrant) bool) bool {
+	if l.actor.Role == resource.RoleOperator || l.controlled[plural] {
+		return true
+	}
+	for _, g := range l.grants {
+		if g.coversKind(plural) && (g.Under == "" || g.holder.Valid && withinHolder(g)) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteCreation hands the grants on a path to the resource that has just taken it.
+func (l *logRights) noteCreation(r *row) {
+	for _, g := range l.grants {
+		if g.Under == r.Path {
+			g.under, g.holder = r.lineage, pgUID(r.UID)
+		}
+	}
+}
+
+// createdAt returns the time in a UUIDv7.
+func createdAt(uid uuid.UUID) time.Time { return time.Unix(uid.Time().UnixTime()).UTC() }
