@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/99designs/gqlgen/graphql/errcode"
@@ -28,10 +29,14 @@ var validationRules = func() *rules.Rules {
 	return r
 }()
 
-func (h *Handler) document(query string) (*document, error) {
+func (h *Handler) document(ctx context.Context, query string) (*document, error) {
 	if doc, ok := h.documents.Get(query); ok {
 		return doc, nil
 	}
+	if err := h.operations.enter(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer h.operations.leave(1)
 	doc, err := parseDocument(h.schema, query)
 	if err == nil && len(query) <= maxCachedQueryBytes {
 		h.documents.Add(query, doc)

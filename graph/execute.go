@@ -50,8 +50,8 @@ func (r response) parts() [][]byte {
 	return [][]byte{[]byte(`{"errors":`), errs, []byte(`,"data":`), r.data, []byte(`}`)}
 }
 
-func (h *Handler) prepare(req request) (*operation, error) {
-	doc, err := h.document(*req.Query)
+func (h *Handler) prepare(ctx context.Context, req request) (*operation, error) {
+	doc, err := h.document(ctx, *req.Query)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,10 @@ func (h *Handler) prepare(req request) (*operation, error) {
 		return nil, invalidRequest(definition.Position, "the root field of a subscription cannot be skipped or included")
 	}
 	variables, err := coerceVariables(h.schema, doc, definition, req.Variables)
-	return &operation{doc: doc, definition: definition, variables: variables}, err
+	if err != nil {
+		return nil, err
+	}
+	return &operation{doc: doc, definition: definition, variables: variables}, nil
 }
 
 func isConditional(set ast.SelectionSet) bool {
@@ -80,6 +83,18 @@ func isConditional(set ast.SelectionSet) bool {
 			return len(s.(*ast.Field).Directives) > 0
 		}
 	})
+}
+
+// run executes a query or a mutation, unless the server is overloaded.
+func (h *Handler) run(ctx context.Context, c *call, op *operation) (response, error) {
+	if err := h.operations.enter(ctx, 1); err != nil {
+		return response{}, err
+	}
+	defer h.operations.leave(1)
+	if op.definition.Operation == ast.Query && c.eventual && h.config.Standby != nil {
+		c.store = h.config.Standby
+	}
+	return h.execute(ctx, c, op), nil
 }
 
 func isWatchCursor(field *ast.Field) bool { return field.Name == "watchCursor" }

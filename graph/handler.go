@@ -30,6 +30,9 @@ const (
 type Authenticator interface {
 	// Authenticate returns a resource.Unauthenticated error for a token that it does not accept.
 	Authenticate(ctx context.Context, token string) (resource.Actor, error)
+	// Follow waits for as long as the token stands for the actor, and then returns the coded error that
+	// ends its watches. It returns nil if ctx ends first.
+	Follow(ctx context.Context, token string, actor resource.Actor) error
 }
 
 // Config is what a Handler needs.
@@ -37,17 +40,27 @@ type Config struct {
 	Store         *store.Store
 	Authenticator Authenticator
 	Logger        *slog.Logger
+	// Standby, if set, serves the queries that ask for eventual consistency.
+	Standby *store.Store
+	// Origins are those, beside the server's own, whose pages may open a WebSocket.
+	Origins []string
+	// MaxOperations bounds the queries and mutations that run at once, and MaxWatches the open watches.
+	// The defaults are 128 and 10,000.
+	MaxOperations, MaxWatches int
+	// Observe, if set, is told how each request ended.
+	Observe func(Outcome)
 	// WriteTimeout is how long a watcher may take nothing before it is disconnected. The default is 20 s.
 	WriteTimeout time.Duration
 }
 
 // Handler is the http.Handler of the GraphQL endpoint.
 type Handler struct {
-	config     Config
-	schema     *ast.Schema
-	executable graphql.ExecutableSchema
-	documents  *lru.Cache[string, *document]
-	rendered   *lru.Cache[renderKey, json.RawMessage]
+	config                      Config
+	schema                      *ast.Schema
+	executable                  graphql.ExecutableSchema
+	documents                   *lru.Cache[string, *document]
+	rendered                    *lru.Cache[renderKey, json.RawMessage]
+	operations, watches, bodies *gate
 	// draining ends when the server begins to shut down.
 	draining context.Context
 	drain    context.CancelFunc
@@ -68,8 +81,12 @@ func NewHandler(config Config) *Handler {
 	rendered, _ := lru.New[renderKey, json.RawMessage](cachedEvents)
 	config.WriteTimeout = cmp.Or(config.WriteTimeout, defaultWriteTimeout)
 	draining, drain := context.WithCancel(context.Background())
+	operations := cmp.Or(config.MaxOperations, defaultMaxOperations)
 	return &Handler{
-		rendered: rendered, draining: draining, drain: drain,
+		operations: newGate(operations, queuedPerPlace*operations),
+		watches:    newGate(cmp.Or(config.MaxWatches, defaultMaxWatches), 0),
+		bodies:     newGate(bodyPoolBytes, queuedPerPlace*operations),
+		rendered:   rendered, draining: draining, drain: drain,
 		config:     config,
 		schema:     &schema,
 		executable: generated.NewExecutableSchema(generated.Config{Schema: &schema, Resolvers: resolvers{}}),
@@ -89,9 +106,13 @@ func (h *Handler) Drain() {
 // call is one caller's request, as resolvers find it in their context.
 type call struct {
 	id    string
-	store *store.Store
-	actor resource.Actor
-	log   *slog.Logger
+	began time.Time
+	token string
+	// eventual means that a query may be served by a standby.
+	eventual bool
+	store    *store.Store
+	actor    resource.Actor
+	log      *slog.Logger
 
 	// watchCursor returns the same cursor however often it is called.
 	watchCursor func() (string, error)

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"mime"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +27,8 @@ const (
 	mediaResponse = "application/graphql-response+json"
 	mediaStream   = "text/event-stream"
 
+	consistencyHeader = "Arbor-Consistency"
+
 	// transferTimeout is how long a client may take to send its request, and to take each part of the answer.
 	transferTimeout = 30 * time.Second
 )
@@ -34,9 +36,14 @@ const (
 // exchange is one HTTP request and its answer.
 type exchange struct {
 	*call
+	h     *Handler
 	w     http.ResponseWriter
 	r     *http.Request
 	media string
+	// op is set once the request has been understood.
+	op *operation
+	// bodyPlaces is what the request has taken of h.bodies.
+	bodyPlaces int64
 }
 
 // ServeHTTP follows the GraphQL-over-HTTP specification.
@@ -45,27 +52,42 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.serveWebSocket(w, r)
 		return
 	}
-	x := &exchange{call: h.newCall(), w: w, r: r, media: negotiate(r)}
+	x := &exchange{call: h.newCall(r), h: h, w: w, r: r, media: negotiate(r)}
 	w.Header().Set("X-Request-Id", x.id)
 	w.Header().Set("Cache-Control", "no-store")
+	defer func() { h.bodies.leave(x.bodyPlaces) }()
 
 	if err := h.authenticate(r.Context(), x.call, r.Header.Get("Authorization")); err != nil {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="arbor"`)
+		if errors.Is(err, resource.Unauthenticated) {
+			w.Header().Set("WWW-Authenticate", `Bearer realm="arbor"`)
+		}
 		x.refuse(resource.CodeOf(err).Status(), err)
 		return
 	}
-	req, status, err := x.read()
-	if err != nil {
+	if req, status, err := x.read(); err != nil {
 		x.refuse(status, err)
-		return
+	} else {
+		x.serve(req)
 	}
-	op, err := h.prepare(req)
+}
+
+func (x *exchange) serve(req request) {
+	var kind ast.Operation
+	var err error
+	if x.op, err = x.h.prepare(x.r.Context(), req); err == nil {
+		kind = x.op.definition.Operation
+	}
 	switch {
-	case err == nil && op.definition.Operation == ast.Mutation && r.Method == http.MethodGet:
-		w.Header().Set("Allow", "POST")
+	case errors.Is(err, errOverloaded):
+		x.refuse(http.StatusServiceUnavailable, err)
+	case kind == ast.Mutation && x.r.Method == http.MethodGet:
+		x.w.Header().Set("Allow", "POST")
 		x.refuse(http.StatusMethodNotAllowed, resource.Errorf(resource.Invalid, "a mutation must be sent with POST"))
-	case x.media == mediaStream, err == nil && op.definition.Operation == ast.Subscription && acceptsStream(r):
-		h.serveSSE(x, op, err)
+	case x.media == mediaStream, kind == ast.Subscription && acceptsStream(x.r):
+		// A watch can last for days, and holds little of its request.
+		x.h.bodies.leave(x.bodyPlaces)
+		x.bodyPlaces = 0
+		x.h.serveSSE(x, x.op, err)
 	case err != nil && x.media == mediaJSON:
 		// Clients that know only this media type take any other status for a failure of the network.
 		x.refuse(http.StatusOK, err)
@@ -73,15 +95,29 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.refuse(http.StatusRequestEntityTooLarge, err)
 	case err != nil:
 		x.refuse(http.StatusBadRequest, err)
-	case op.definition.Operation == ast.Subscription:
+	case kind == ast.Subscription:
 		x.refuse(http.StatusNotAcceptable, resource.Errorf(resource.Invalid, "a subscription needs a WebSocket, or the header Accept: %s", mediaStream))
 	default:
-		x.answer(http.StatusOK, h.execute(r.Context(), x.call, op))
+		if r, err := x.h.run(x.r.Context(), x.call, x.op); err != nil {
+			x.refuse(http.StatusServiceUnavailable, err)
+		} else {
+			x.answer(http.StatusOK, r)
+		}
 	}
 }
 
-func (h *Handler) newCall() *call {
-	return &call{id: fmt.Sprintf("%016x", rand.Uint64()), store: h.config.Store, log: h.config.Logger}
+// requestIDPattern is what a caller's own request id must look like to be kept.
+var requestIDPattern = regexp.MustCompile(`^[\w.:=-]{1,128}$`)
+
+func (h *Handler) newCall(r *http.Request) *call {
+	id := r.Header.Get("X-Request-Id")
+	if !requestIDPattern.MatchString(id) {
+		id = strconv.FormatUint(rand.Uint64()|1<<63, 16)
+	}
+	return &call{
+		id: id, began: time.Now(), store: h.config.Store, log: h.config.Logger,
+		eventual: strings.EqualFold(r.Header.Get(consistencyHeader), "eventual"),
+	}
 }
 
 // authenticate sets c's actor.
@@ -90,6 +126,7 @@ func (h *Handler) authenticate(ctx context.Context, c *call, authorization strin
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return resource.Errorf(resource.Unauthenticated, "the request has no token: send the header Authorization: Bearer <token>")
 	}
+	c.token = token
 	c.actor, err = h.config.Authenticator.Authenticate(ctx, token)
 	return err
 }
@@ -125,6 +162,8 @@ func (x *exchange) read() (request, int, error) {
 	switch {
 	case x.media == "":
 		return request{}, http.StatusNotAcceptable, resource.Errorf(resource.Invalid, "Accept must allow %s, %s or %s", mediaResponse, mediaJSON, mediaStream)
+	case !x.eventual && x.r.Header.Get(consistencyHeader) != "" && !strings.EqualFold(x.r.Header.Get(consistencyHeader), "strong"):
+		return request{}, http.StatusBadRequest, resource.Errorf(resource.Invalid, "%s must be eventual or strong", consistencyHeader)
 	case x.r.Method == http.MethodGet:
 		req, err := x.readURL()
 		return req, http.StatusBadRequest, err
@@ -168,6 +207,15 @@ var errBodyTooLarge = resource.Errorf(resource.TooLarge, "the request body is pa
 func (x *exchange) readBody() (request, error) {
 	if x.r.ContentLength > maxBodyBytes {
 		return request{}, errBodyTooLarge
+	}
+	if size := x.r.ContentLength; size < 0 || size > smallBodyBytes {
+		if size < 0 {
+			size = maxBodyBytes
+		}
+		if err := x.h.bodies.enter(x.r.Context(), size); err != nil {
+			return request{}, err
+		}
+		x.bodyPlaces = size
 	}
 	control := http.NewResponseController(x.w)
 	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
@@ -216,10 +264,14 @@ func (r request) check() error {
 }
 
 func (x *exchange) refuse(status int, err error) {
+	if status == http.StatusServiceUnavailable {
+		x.w.Header().Set("Retry-After", "1")
+	}
 	x.answer(status, response{errors: x.presentAll(x.r.Context(), err)})
 }
 
 func (x *exchange) answer(status int, r response) {
+	x.h.report(x.r.Context(), x.call, x.op, r.errors)
 	parts, length := r.parts(), 0
 	for _, part := range parts {
 		length += len(part)

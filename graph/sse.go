@@ -21,8 +21,10 @@ func (h *Handler) serveSSE(x *exchange, op *operation, refusal error) {
 	s.idle = time.AfterFunc(keepAliveInterval, s.onIdle)
 	defer s.close()
 
-	err := refusal
-	if err == nil && s.write(false, []byte(":\n\n")) == nil {
+	var err error
+	if refusal != nil {
+		err = h.refusal(ctx, x.call, refusal)
+	} else if s.write(false, []byte(":\n\n")) == nil {
 		err = h.stream(ctx, x.call, op, s.next)
 	}
 	if err != nil {

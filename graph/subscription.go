@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"unique"
@@ -47,13 +48,35 @@ func (watchEventResolver) Resource(_ context.Context, e *model.WatchEvent) (*mod
 // sink takes a stream's responses. more means that the next is ready, so this one may wait for it.
 type sink func(r response, more bool) error
 
-// stream sends the responses of any operation. It returns the error that ended a subscription, which
-// is nil if the client has gone.
-func (h *Handler) stream(ctx context.Context, c *call, op *operation, send sink) error {
-	if op.definition.Operation != ast.Subscription {
-		_ = send(h.execute(ctx, c, op), false)
-		return nil
+// stream sends the responses of any operation. It returns the error that ended a subscription, or
+// kept an operation from starting. That is nil if the client has gone.
+func (h *Handler) stream(ctx context.Context, c *call, op *operation, send sink) (err error) {
+	var r response
+	if op.definition.Operation == ast.Subscription {
+		err = h.watch(ctx, c, op, send)
+	} else if r, err = h.run(ctx, c, op); err == nil {
+		_ = send(r, false)
 	}
+	if err != nil {
+		r.errors = c.presentAll(ctx, err)
+		err = r.errors
+	}
+	h.report(ctx, c, op, r.errors)
+	return err
+}
+
+// refusal reports an error that came before there was an operation to stream, and returns it.
+func (h *Handler) refusal(ctx context.Context, c *call, err error) error {
+	errs := c.presentAll(ctx, err)
+	h.report(ctx, c, nil, errs)
+	return errs
+}
+
+func (h *Handler) watch(ctx context.Context, c *call, op *operation, send sink) error {
+	if err := h.watches.enter(ctx, 1); err != nil {
+		return err
+	}
+	defer h.watches.leave(1)
 	asking := *c
 	asking.watch = new(resource.Watch)
 	if r := h.execute(ctx, &asking, op); len(r.errors) > 0 {
@@ -62,11 +85,13 @@ func (h *Handler) stream(ctx context.Context, c *call, op *operation, send sink)
 	watchCtx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	defer context.AfterFunc(h.draining, func() { end(errShuttingDown) })()
+	go func() { end(h.config.Authenticator.Follow(watchCtx, c.token, c.actor)) }()
 
 	shape, shareable := shapeOf(op)
 	for event, err := range c.store.Watch(watchCtx, c.actor, *asking.watch) {
-		if err != nil {
-			if resource.CodeOf(context.Cause(ctx)) == resource.Internal && ctx.Err() != nil {
+		// Events that were read before the end are not sent after it.
+		if err = cmp.Or(err, context.Cause(watchCtx)); err != nil {
+			if ctx.Err() != nil {
 				return nil
 			}
 			return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -43,8 +44,9 @@ type socketMessage struct {
 
 // socket is one connection that speaks graphql-transport-ws.
 type socket struct {
-	h    *Handler
-	conn *websocket.Conn
+	h       *Handler
+	conn    *websocket.Conn
+	upgrade *http.Request
 	// call is nil until the connection has been acknowledged. Only the reading goroutine touches it.
 	call      *call
 	initTimer *time.Timer
@@ -62,12 +64,12 @@ type socketOperation struct{ cancel context.CancelFunc }
 func (h *Handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	h.sockets.RLock()
 	defer h.sockets.RUnlock()
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}})
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, OriginPatterns: h.config.Origins})
 	if err != nil {
 		return // Accept has answered.
 	}
 	defer conn.CloseNow() //nolint:errcheck // There is nobody left to tell.
-	s := &socket{h: h, conn: conn, operations: map[string]*socketOperation{}}
+	s := &socket{h: h, conn: conn, upgrade: r, operations: map[string]*socketOperation{}}
 	if conn.Subprotocol() != subprotocol {
 		s.close(closeBadSubprotocol, "Subprotocol not acceptable: use "+subprotocol)
 		return
@@ -125,9 +127,14 @@ func (s *socket) initialise(ctx context.Context, payload jsontext.Value) (websoc
 	}
 	// A payload of any other shape has no token, which authenticate will say.
 	_ = jsonv2.Unmarshal(payload, &params)
-	c := s.h.newCall()
+	c := s.h.newCall(s.upgrade)
 	if err := s.h.authenticate(ctx, c, params.Authorization); err != nil {
-		return closeForbidden, closeReason(err)
+		code := closeForbidden
+		if !errors.Is(err, resource.Unauthenticated) {
+			code = websocket.StatusTryAgainLater
+		}
+		_ = s.h.refusal(ctx, c, err)
+		return code, closeReason(err)
 	}
 	s.call = c
 	s.initTimer.Stop()
@@ -202,8 +209,16 @@ func (s *socket) finish(id string, only *socketOperation) bool {
 
 func (s *socket) run(ctx context.Context, c call, id string, running *socketOperation, req request) {
 	defer s.running.Done()
-	op, err := s.h.prepare(req)
-	if err == nil {
+	// The token may have expired, or been withdrawn, since the connection began.
+	c.began = time.Now()
+	var op *operation
+	var err error
+	if c.actor, err = s.h.config.Authenticator.Authenticate(ctx, c.token); err == nil {
+		op, err = s.h.prepare(ctx, req)
+	}
+	if err != nil {
+		err = s.h.refusal(ctx, &c, err)
+	} else {
 		err = s.h.stream(ctx, &c, op, func(r response, _ bool) error {
 			if err := ctx.Err(); err != nil {
 				return err

@@ -47,6 +47,9 @@ const logHead = `(
 // WatchCursor returns the cursor from which a watch gets every change that later reads may miss.
 func (s *Store) WatchCursor(ctx context.Context) (string, error) {
 	head, err := s.catchUp(ctx)
+	if s.promise != nil && err == nil {
+		s.promise.make(head.position)
+	}
 	return head.encode(), err
 }
 

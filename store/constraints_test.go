@@ -73,8 +73,7 @@ func TestCreateTriesTenDiscriminators(t *testing.T) {
 		tries int
 	}{
 		{storetest.DefinitionInput(storetest.Definition("Thing", "")), w.acme.Discriminator, 10},
-		// A try in a shared transaction does not count, since the collision may have been another caller's.
-		{w.widgetInput("red"), w.Widget(w.acme, "blue").Discriminator, 1 + 10},
+		{w.widgetInput("red"), w.Widget(w.acme, "blue").Discriminator, 10},
 	} {
 		w.collide(c.tries, c.taken)
 		require.False(t, w.refuses(resource.Unavailable, ops, c.in).OutcomeUnknown)

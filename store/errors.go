@@ -21,8 +21,8 @@ func (s *Store) translate(ctx context.Context, err error) error {
 		return interrupted(cause)
 	}
 	code, message := classify(err)
-	if sqlState(err) == pgerrcode.ReadOnlySQLTransaction {
-		// The primary has moved, and only a new connection looks for it.
+	if sqlState(err) == pgerrcode.ReadOnlySQLTransaction || disconnected(err) {
+		// The primary may have moved, and only a new connection looks for it.
 		s.pool.Reset()
 	}
 	return &resource.Error{Code: code, Message: message, Cause: err}

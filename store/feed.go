@@ -27,6 +27,8 @@ type feed struct {
 	watchers int
 	stop     context.CancelFunc
 	tail     *tail
+	// current is the latest time up to which the tail had every committed change.
+	current time.Time
 }
 
 // tail is the latest records, in memory.
@@ -58,6 +60,7 @@ func (s *Store) follow(head mark) (_ *tail, leave func()) {
 		var ctx context.Context
 		ctx, f.stop = context.WithCancel(context.Background())
 		f.tail = &tail{base: head, grown: make(chan struct{})}
+		f.current = time.Now()
 		go s.runFeed(ctx, f.tail)
 	}
 	return f.tail, func() {
@@ -82,6 +85,7 @@ func (s *Store) runFeed(ctx context.Context, t *tail) {
 			woken = true
 		case <-timer.C:
 		}
+		began := time.Now()
 		more, err := s.extend(ctx, t, woken)
 		switch {
 		case err == nil && more:
@@ -90,6 +94,9 @@ func (s *Store) runFeed(ctx context.Context, t *tail) {
 		case err == nil:
 			healthy = time.Now()
 			timer.Reset(feedPoll)
+			s.feed.mu.Lock()
+			s.feed.current = began
+			s.feed.mu.Unlock()
 		case ctx.Err() == nil:
 			s.log.WarnContext(ctx, "cannot read the change log", slog.Any("error", err))
 			if timer.Reset(feedRetry); time.Since(healthy) > feedPatience {

@@ -86,6 +86,9 @@ func (s *Store) history(ctx context.Context, actor resource.Actor, q HistoryQuer
 				ORDER BY ` + from.order + ` LIMIT ` + st.arg(q.First+1) + `
 			) r LIMIT ` + st.arg(r.budget.limit())
 		r.queueRows(sql, st.args, func(rows pgx.Rows) error {
+			if r.outdated() {
+				return nil
+			}
 			var position int
 			found, err := scanRecord(rows, q.Fields, &position)
 			if err != nil {

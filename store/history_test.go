@@ -131,11 +131,11 @@ func TestHistorySaysWhoDeletedWhatAndHow(t *testing.T) {
 	require.NoError(t, err)
 	f.CollectAll()
 
-	watched := map[resource.Actor]map[uuid.UUID]*resource.Cascade{}
+	watched := map[string]map[uuid.UUID]*resource.Cascade{}
 	for _, actor := range []resource.Actor{storetest.Operator, storetest.Controller} {
-		watched[actor] = map[uuid.UUID]*resource.Cascade{}
+		watched[actor.Subject] = map[uuid.UUID]*resource.Cascade{}
 		for _, event := range watchAs(t, f, actor, resource.Watch{After: cursor}).backlog() {
-			watched[actor][event.Resource.UID] = event.Change.Cascade
+			watched[actor.Subject][event.Resource.UID] = event.Change.Cascade
 		}
 	}
 	check := func(actor resource.Actor, r *resource.Resource, want *resource.Cascade) {
@@ -143,7 +143,7 @@ func TestHistorySaysWhoDeletedWhatAndHow(t *testing.T) {
 		types := []resource.ChangeType{resource.ChangeMarkedForDeletion, resource.ChangeDeleted}
 		changes := historyPage(t, f, actor, resource.HistoryFilter{Ref: r.Path, Types: types}).Changes
 		require.Len(t, changes, 2)
-		require.Equal(t, []*resource.Cascade{want, want, want}, []*resource.Cascade{changes[0].Cascade, changes[1].Cascade, watched[actor][r.UID]})
+		require.Equal(t, []*resource.Cascade{want, want, want}, []*resource.Cascade{changes[0].Cascade, changes[1].Cascade, watched[actor.Subject][r.UID]})
 	}
 	origin, requester := new(org.Identity()), new("night-shift")
 	check(storetest.Operator, org, nil)

@@ -35,7 +35,7 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 	}
 	r := &reader{pipeline: pipeline{db: s.pool}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
 	for ; ; r.reloaded = true {
-		r.queueSettings(&r.version)
+		s.begin(r, &r.version)
 		refusal := prepare(r)
 		if refusal != nil && !r.usedCatalog {
 			return refusal
@@ -54,9 +54,12 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 	}
 }
 
-// queueSettings queues the first statement of a read, which also finds the version of the catalog.
-func (r *reader) queueSettings(version *uuid.UUID) {
+// begin queues the first statements of a read, which also find the version of the catalog.
+func (s *Store) begin(r *reader, version *uuid.UUID) {
 	r.queueRow(`SELECT version, concat(`+fixedPlans+`) FROM resource_store.catalog`, nil, (*[16]byte)(version), nil)
+	if s.promise != nil {
+		s.promise.queueCheck(r)
+	}
 }
 
 func (r *reader) kinds() *Catalog {

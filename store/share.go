@@ -31,6 +31,8 @@ type combiner struct {
 }
 
 type passenger struct {
+	// ctx only lends its values to the flight, which no one caller may cancel.
+	ctx    context.Context
 	actor  resource.Actor
 	step   step
 	answer chan answer
@@ -47,7 +49,7 @@ func (s *Store) share(ctx context.Context, actor resource.Actor, one step) answe
 	if ctx.Err() != nil {
 		return answer{err: interrupted(context.Cause(ctx))}
 	}
-	p := &passenger{actor: actor, step: one, answer: make(chan answer, 1)}
+	p := &passenger{ctx: ctx, actor: actor, step: one, answer: make(chan answer, 1)}
 	if s.combiner.join(p) {
 		go s.fly()
 	}
@@ -115,7 +117,7 @@ func (s *Store) fly() {
 }
 
 func (s *Store) runTogether(passengers []*passenger) (answers []answer, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), flightTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(passengers[0].ctx), flightTimeout)
 	defer cancel()
 	defer func() {
 		// Going alone repeats the panic in the goroutine of the one caller that it belongs to.

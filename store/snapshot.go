@@ -23,7 +23,7 @@ func (s *Store) snapshot(ctx context.Context, actor resource.Actor, body func(*r
 	r := &reader{pipeline: pipeline{db: conn}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
 	var version uuid.UUID
 	r.queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
-	r.queueSettings(&version)
+	s.begin(r, &version)
 	if err = r.send(ctx); err == nil && version != r.catalog.version {
 		r.catalog, err = r.catalog.reload(ctx, &r.pipeline)
 	}

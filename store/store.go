@@ -4,27 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/arbor-store/arbor/migrations"
 	"github.com/arbor-store/arbor/resource"
-)
-
-const (
-	connectTimeout = 5 * time.Second
-	// cancelGrace is how long a cancelled statement has to stop before its connection is dropped.
-	cancelGrace = time.Second
 )
 
 // Options configure a Store. The zero value works.
@@ -33,6 +22,8 @@ type Options struct {
 	Logger *slog.Logger
 	// OrganizationGuards can each refuse the deletion of an Organization.
 	OrganizationGuards []OrganizationGuard
+	// Standby is for a Store that only reads, and may lag. Among several hosts it prefers a standby.
+	Standby bool
 	// Tracer, if set, sees every statement. Most run in batches, so it should be a pgx.BatchTracer too.
 	Tracer pgx.QueryTracer
 }
@@ -45,47 +36,33 @@ type Store struct {
 	guards   []OrganizationGuard
 	catalog  atomic.Pointer[Catalog]
 	combiner combiner
+	// patient admits the transactions that wait for a lock as long as it takes. They get half the pool,
+	// so that callers who queue for one row leave connections for everyone else.
+	patient  *semaphore.Weighted
 	numberer numberer
 	feed     feed
+	// promise is nil unless the Store reads from standbys.
+	promise *promise
 }
 
 // Open connects to a database that migrations.Apply has prepared.
 func Open(ctx context.Context, databaseURL string, options Options) (*Store, error) {
-	config, err := poolConfig(databaseURL)
-	if err != nil {
-		return nil, err
-	}
-	config.ConnConfig.Tracer = options.Tracer
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	pool, err := connect(ctx, databaseURL, options)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{pool: pool, log: cmp.Or(options.Logger, slog.Default()), guards: options.OrganizationGuards}
 	s.catalog.Store(newCatalog())
 	s.numberer.turn, s.feed.wakeUp = make(chan struct{}, 1), make(chan struct{}, 1)
+	s.patient = semaphore.NewWeighted(int64(max(1, pool.Config().MaxConns/2)))
+	if options.Standby {
+		s.promise = new(promise)
+	}
 	if err := s.Ready(ctx); err != nil {
 		pool.Close()
 		return nil, err
 	}
 	return s, nil
-}
-
-func poolConfig(databaseURL string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(databaseURL)
-	if err != nil {
-		return nil, fmt.Errorf("read the database URL: %w", err)
-	}
-	if !strings.Contains(databaseURL, "pool_max_conns") {
-		config.MaxConns = int32(min(max(16, 2*runtime.GOMAXPROCS(0)), 32))
-	}
-	conn := config.ConnConfig
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
-	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "arbor")
-	conn.RuntimeParams["client_encoding"] = "UTF8"
-	conn.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelGrace}
-	}
-	return config, nil
 }
 
 // Close waits for calls in progress, and closes the connections.

@@ -24,6 +24,8 @@ var errNeedsGraphLock = errors.New("the transaction adds an edge")
 type txOptions struct {
 	dryRun    bool
 	graphLock bool
+	// attempted counts the runs that its step has had already, in a shared transaction.
+	attempted int
 	// unrecorded marks upkeep of the change log, which gives the feed nothing to wake for.
 	unrecorded bool
 	// patience, if set, is the longest wait for any one lock, as a PostgreSQL interval.
@@ -46,7 +48,13 @@ type tx struct {
 
 // transact runs body in a transaction, and again if it loses a race.
 func (s *Store) transact(ctx context.Context, options txOptions, body func(*tx) error) error {
-	for attempt := 1; ; attempt++ {
+	if options.patience == "" && !options.unrecorded {
+		if err := s.patient.Acquire(ctx, 1); err != nil {
+			return s.translate(ctx, err)
+		}
+		defer s.patient.Release(1)
+	}
+	for attempt := options.attempted + 1; ; attempt++ {
 		err := s.attempt(ctx, options, body)
 		switch {
 		case errors.Is(err, errNeedsGraphLock):

@@ -31,14 +31,15 @@ func write[Input any, S step](ctx context.Context, s *Store, actor resource.Acto
 	if err != nil {
 		return resource.Result{}, err
 	}
-	dryRun := slices.Contains(options, DryRun)
-	if one.light() && !dryRun {
+	alone := txOptions{dryRun: slices.Contains(options, DryRun)}
+	if one.light() && !alone.dryRun {
 		if answer := s.share(ctx, actor, one); !answer.goAlone {
 			return answer.result, answer.err
 		}
+		alone.attempted = 1
 	}
 	var result resource.Result
-	err = s.transact(ctx, txOptions{dryRun: dryRun}, func(t *tx) (err error) {
+	err = s.transact(ctx, alone, func(t *tx) (err error) {
 		if err = t.prepare(ctx, one); err == nil {
 			result, err = one.run(ctx, t, actor)
 		}

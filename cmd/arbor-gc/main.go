@@ -10,13 +10,15 @@ import (
 	"github.com/arbor-store/arbor/internal/gc"
 	"github.com/arbor-store/arbor/internal/program"
 	"github.com/arbor-store/arbor/internal/server"
+	"github.com/arbor-store/arbor/internal/telemetry"
 	"github.com/arbor-store/arbor/store"
 )
 
 type command struct {
 	program.Flags
 	program.Database
-	Listen string `placeholder:"ADDRESS" help:"Serve /healthz and /readyz on this address."`
+	Listen string `placeholder:"ADDRESS" help:"Serve /healthz, /readyz and /metrics on this address."`
+	program.History
 }
 
 func main() {
@@ -31,14 +33,18 @@ func (c *command) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	defer s.Close()
 
+	collector, metrics := gc.New(s, log), telemetry.NewMetrics(s)
+	collector.Retention = c.Retention()
+	metrics.Collector(s, collector)
+
 	group, ctx := errgroup.WithContext(ctx)
 	if c.Listen != "" {
 		listener, err := server.Listen(ctx, c.Listen)
 		if err != nil {
 			return err
 		}
-		group.Go(func() error { return server.Serve(ctx, listener, server.Probes(s, log), log) })
+		group.Go(func() error { return server.Serve(ctx, listener, server.Probes(s, metrics, log), log) })
 	}
-	gc.New(s, log).Run(ctx)
+	collector.Run(ctx)
 	return group.Wait()
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net"
+	"os"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/sync/errgroup"
@@ -17,7 +18,7 @@ import (
 	"github.com/arbor-store/arbor/internal/devdir"
 	"github.com/arbor-store/arbor/internal/gc"
 	"github.com/arbor-store/arbor/internal/localpg"
-	"github.com/arbor-store/arbor/internal/server"
+	"github.com/arbor-store/arbor/internal/program"
 	"github.com/arbor-store/arbor/migrations"
 	"github.com/arbor-store/arbor/store"
 )
@@ -28,6 +29,7 @@ type devCommand struct {
 	AuthConfig  string     `placeholder:"FILE" help:"More identities, beside the operator token."`
 	PostgresBin string     `placeholder:"DIR" help:"The folder with initdb and postgres. By default they are looked for, or else downloaded."`
 	apiFlags
+	program.History
 }
 
 func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
@@ -36,34 +38,34 @@ func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	// A shell leaves the ~ of --data-dir=~/arbor as it is.
 	c.DataDir = devdir.Dir(kong.ExpandPath(string(c.DataDir)))
-	listener, err := server.Listen(ctx, c.Listen)
+	token, err := c.token()
 	if err != nil {
 		return err
 	}
-	defer listener.Close() //nolint:errcheck // Serve has closed it, unless starting failed.
-
+	a, err := c.newAPI(ctx, log, func() (auth.Config, error) { return c.identities(token) })
+	if err != nil {
+		return err
+	}
 	pg, err := localpg.Start(ctx, localpg.Config{Dir: string(c.DataDir), BinDir: c.PostgresBin})
 	if err != nil {
 		return err
 	}
 	defer pg.Stop()
-	token, identities, err := c.identities()
-	if err != nil {
-		return err
-	}
+	defer a.close()
 	databaseURL := pg.URL("postgres")
 	if err := migrations.Apply(ctx, databaseURL); err != nil {
 		return err
 	}
-	s, err := c.openStore(ctx, databaseURL, log)
-	if err != nil {
+	if err := a.open(ctx, databaseURL); err != nil {
 		return err
 	}
-	defer s.Close()
+	collector := gc.New(a.store, log)
+	collector.Retention = c.Retention()
+	a.metrics.Collector(a.store, collector)
 
-	url := browserURL(listener)
+	url := a.browserURL()
 	defer c.DataDir.Remove(devdir.URL, devdir.DatabaseURL)
-	if err := cmp.Or(c.loadDemo(ctx, s), c.DataDir.Write(devdir.DatabaseURL, databaseURL), c.DataDir.Write(devdir.URL, url)); err != nil {
+	if err := cmp.Or(c.loadDemo(ctx, a.store), c.DataDir.Write(devdir.DatabaseURL, databaseURL), c.DataDir.Write(devdir.URL, url)); err != nil {
 		return err
 	}
 	fmt.Printf("\nArbor is running. Press Ctrl-C to stop it.\n\n"+
@@ -71,9 +73,9 @@ func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
 		url, token, c.DataDir, databaseURL)
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.serve(ctx, listener, s, identities, log) })
+	group.Go(func() error { return a.serve(ctx) })
 	group.Go(func() error {
-		gc.New(s, log).Run(ctx)
+		collector.Run(ctx)
 		return nil
 	})
 	group.Go(func() error {
@@ -87,20 +89,24 @@ func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
 	return group.Wait()
 }
 
-// identities returns the operator token, which is made on first use, and a config that has it.
-func (c *devCommand) identities() (token string, config auth.Config, err error) {
-	if c.AuthConfig != "" {
-		if config, err = auth.Load(c.AuthConfig); err != nil {
-			return "", config, err
-		}
-	}
-	if token, err = c.DataDir.Read(devdir.Token); errors.Is(err, fs.ErrNotExist) || err == nil && token == "" {
+// token returns the operator token, which is made on first use.
+func (c *devCommand) token() (string, error) {
+	token, err := c.DataDir.Read(devdir.Token)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && token == "" {
 		token = auth.NewSecret()
-		err = c.DataDir.Write(devdir.Token, token)
+		err = cmp.Or(os.MkdirAll(string(c.DataDir), 0o700), c.DataDir.Write(devdir.Token, token))
+	}
+	return token, err
+}
+
+// identities returns those of --auth-config, and the operator.
+func (c *devCommand) identities(token string) (config auth.Config, err error) {
+	if c.AuthConfig != "" {
+		config, err = auth.Load(c.AuthConfig)
 	}
 	entry, entryErr := auth.Entry(token, "dev", "operator")
 	config.Tokens = append(config.Tokens, entry)
-	return token, config, cmp.Or(err, entryErr)
+	return config, cmp.Or(err, entryErr)
 }
 
 func (c *devCommand) loadDemo(ctx context.Context, s *store.Store) error {
@@ -113,10 +119,13 @@ func (c *devCommand) loadDemo(ctx context.Context, s *store.Store) error {
 	return c.DataDir.Write(devdir.DemoLoaded, "Remove this file to load the demo again.")
 }
 
-func browserURL(listener net.Listener) string {
-	address := *listener.Addr().(*net.TCPAddr)
+func (a *api) browserURL() string {
+	address := *a.listener.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if a.certificate != nil {
+		return "https://" + address.String()
 	}
 	return "http://" + address.String()
 }

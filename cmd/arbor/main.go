@@ -42,7 +42,7 @@ func (c *migrateCommand) Run(ctx context.Context, log *slog.Logger) error {
 
 type tokenCommand struct {
 	Subject string `required:"" help:"Who the token is for: an address, or a controller's id."`
-	Role    string `required:"" enum:"operator,controller" help:"One of ${enum}."`
+	Role    string `required:"" enum:"operator,controller,user" help:"One of ${enum}."`
 }
 
 // Run prints an auth config that works as it is. The token is a comment, to be taken out.

@@ -2,78 +2,34 @@ package main
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"net"
 
-	"github.com/arbor-store/arbor/graph"
 	"github.com/arbor-store/arbor/internal/auth"
 	"github.com/arbor-store/arbor/internal/program"
-	"github.com/arbor-store/arbor/internal/server"
-	"github.com/arbor-store/arbor/internal/web"
 	"github.com/arbor-store/arbor/store"
 )
 
 type serveCommand struct {
 	program.Database
-	AuthConfig string `required:"" placeholder:"FILE" help:"The identities, in YAML or JSON."`
+	ReadDatabaseURL string `placeholder:"URL" help:"Standbys, for queries that ask with the header Arbor-Consistency: eventual."`
+	AuthConfig      string `required:"" placeholder:"FILE" help:"The identities, in YAML or JSON. SIGHUP reads it again."`
 	apiFlags
 }
 
 func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
-	config, err := auth.Load(c.AuthConfig)
+	a, err := c.newAPI(ctx, log, func() (auth.Config, error) { return auth.Load(c.AuthConfig) })
 	if err != nil {
 		return err
 	}
-	s, err := c.openStore(ctx, c.DatabaseURL, log)
-	if err != nil {
+	defer a.close()
+	if err := a.open(ctx, c.DatabaseURL); err != nil {
 		return err
 	}
-	defer s.Close()
-	listener, err := server.Listen(ctx, c.Listen)
-	if err != nil {
-		return err
+	if c.ReadDatabaseURL != "" {
+		if a.standby, err = store.Open(ctx, c.ReadDatabaseURL, store.Options{Logger: log, Standby: true, Tracer: a.traces.Database()}); err != nil {
+			return err
+		}
+		defer a.standby.Close()
 	}
-	return c.serve(ctx, listener, s, config, log)
-}
-
-// apiFlags are those that serve and dev share.
-type apiFlags struct {
-	Listen string `default:"127.0.0.1:8080" help:"The address to serve on."`
-
-	DefaultOrganization                string `placeholder:"NAME" help:"Create this Organization if there is none, require it otherwise, and refuse to delete it."`
-	DefaultOrganizationControllerClass string `placeholder:"CLASS" help:"Set the default Organization's spec.deploymentControllerClass."`
-	DefaultOrganizationNamespacePrefix string `placeholder:"PREFIX" help:"Set the default Organization's namespace prefix."`
-}
-
-func (f *apiFlags) openStore(ctx context.Context, databaseURL string, log *slog.Logger) (*store.Store, error) {
-	organization := store.DefaultOrganization{
-		Name: f.DefaultOrganization, ControllerClass: f.DefaultOrganizationControllerClass, NamespacePrefix: f.DefaultOrganizationNamespacePrefix,
-	}
-	switch {
-	case organization == store.DefaultOrganization{}:
-		return store.Open(ctx, databaseURL, store.Options{Logger: log})
-	case organization.Name == "":
-		return nil, errors.New("a controller class or namespace prefix needs --default-organization")
-	}
-	s, err := store.Open(ctx, databaseURL, store.Options{Logger: log, OrganizationGuards: []store.OrganizationGuard{organization.Guard}})
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Bootstrap(ctx, organization); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-func (f *apiFlags) serve(ctx context.Context, listener net.Listener, s *store.Store, config auth.Config, log *slog.Logger) error {
-	authenticator, err := auth.New(config)
-	if err != nil {
-		return err
-	}
-	mux := server.Probes(s, log)
-	mux.Handle("/graphql", graph.NewHandler(graph.Config{Store: s, Authenticator: authenticator, Logger: log}))
-	web.Mount(mux)
-	return server.Serve(ctx, listener, mux, log)
+	return a.serve(ctx)
 }

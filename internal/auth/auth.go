@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"sync/atomic"
+	"time"
 
 	"github.com/arbor-store/arbor/resource"
 )
@@ -15,34 +17,91 @@ type digest [sha256.Size]byte
 func NewSecret() string { return "arbor_" + rand.Text() }
 
 // Entry returns the entry that lets the holder of a secret in.
-func Entry(secret, subject, role string) (Token, error) {
+func Entry(secret, subject, role string, grants ...Grant) (Token, error) {
 	sum := sha256.Sum256([]byte(secret))
-	token := Token{Subject: subject, Role: role, SHA256: hex.EncodeToString(sum[:])}
+	token := Token{Subject: subject, Role: role, SHA256: hex.EncodeToString(sum[:]), Grants: grants}
 	_, err := token.actor()
 	return token, err
 }
 
-// Authenticator knows the identities of a Config.
-type Authenticator struct{ tokens map[digest]resource.Actor }
+// Authenticator knows the identities of a Config, which can be replaced while it is in use.
+type Authenticator struct{ current atomic.Pointer[identities] }
 
-// New checks a Config and returns its Authenticator.
+type identities struct {
+	tokens  map[digest]resource.Actor
+	issuers []Issuer
+	keys    map[string]*keySet
+	// replaced is closed when a later config takes over.
+	replaced chan struct{}
+}
+
+// New checks a Config and returns its Authenticator. No issuer is contacted until a token needs it.
 func New(config Config) (*Authenticator, error) {
-	if err := config.validate(); err != nil {
+	a := new(Authenticator)
+	a.current.Store(&identities{replaced: make(chan struct{})})
+	if err := a.Replace(config); err != nil {
 		return nil, err
-	}
-	a := &Authenticator{tokens: map[digest]resource.Actor{}}
-	for _, token := range config.Tokens {
-		sum, _ := token.digest()
-		a.tokens[sum], _ = token.actor()
 	}
 	return a, nil
 }
 
-// Authenticate looks the token up by its digest, so the time taken says nothing of any secret.
-func (a *Authenticator) Authenticate(_ context.Context, token string) (resource.Actor, error) {
-	actor, ok := a.tokens[sha256.Sum256([]byte(token))]
-	if !ok {
-		return actor, resource.Errorf(resource.Unauthenticated, "the token is not known: ask an operator for one from `arbor token`")
+// Replace puts another Config in force. After an error, the old one still is.
+func (a *Authenticator) Replace(config Config) error {
+	if err := config.validate(); err != nil {
+		return err
 	}
-	return actor, nil
+	next := &identities{tokens: map[digest]resource.Actor{}, issuers: config.OIDC, keys: map[string]*keySet{}, replaced: make(chan struct{})}
+	for _, token := range config.Tokens {
+		sum, _ := token.digest()
+		next.tokens[sum], _ = token.actor()
+	}
+	for _, issuer := range config.OIDC {
+		if next.keys[issuer.Issuer] = a.current.Load().keys[issuer.Issuer]; next.keys[issuer.Issuer] == nil {
+			next.keys[issuer.Issuer] = newKeySet(issuer.Issuer)
+		}
+	}
+	close(a.current.Swap(next).replaced)
+	return nil
+}
+
+// Authenticate returns the actor that a token stands for.
+func (a *Authenticator) Authenticate(ctx context.Context, token string) (resource.Actor, error) {
+	actor, _, err := a.current.Load().identify(ctx, token)
+	return actor, err
+}
+
+// identify looks a token up by its digest, so the time taken says nothing of any secret. The time
+// that it returns is when the token should be looked at again, if ever.
+func (i *identities) identify(ctx context.Context, token string) (resource.Actor, time.Time, error) {
+	if actor, ok := i.tokens[sha256.Sum256([]byte(token))]; ok {
+		return actor, time.Time{}, nil
+	}
+	return i.identifyByOIDC(ctx, token)
+}
+
+// Follow waits for as long as a token stands for the actor, and then says why it no longer does. It
+// returns nil if ctx ends first.
+func (a *Authenticator) Follow(ctx context.Context, token string, actor resource.Actor) error {
+	for {
+		current := a.current.Load()
+		now, until, err := current.identify(ctx, token)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			return err
+		case !now.Equal(actor):
+			return resource.Errorf(resource.CursorExpired, "the rights of %s have changed: list again, and watch from there", actor.Subject)
+		}
+		var due <-chan time.Time
+		if !until.IsZero() {
+			due = time.After(time.Until(until))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-current.replaced:
+		case <-due:
+		}
+	}
 }

@@ -3,10 +3,13 @@ package auth
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
 	"os"
 	"strings"
 
@@ -17,14 +20,42 @@ import (
 
 // Config is the content of an auth config file.
 type Config struct {
-	Tokens []Token `yaml:"tokens"`
+	Tokens []Token  `yaml:"tokens,omitempty"`
+	OIDC   []Issuer `yaml:"oidc,omitempty"`
 }
 
 // Token is one identity, known by the digest of its token.
 type Token struct {
-	Subject string `yaml:"subject"`
-	Role    string `yaml:"role"`
-	SHA256  string `yaml:"sha256"`
+	Subject string  `yaml:"subject"`
+	Role    string  `yaml:"role"`
+	SHA256  string  `yaml:"sha256"`
+	Grants  []Grant `yaml:"grants,omitempty"`
+}
+
+// Grant is a resource.Grant as it is written.
+type Grant struct {
+	Access resource.Access `yaml:"access"`
+	Kinds  []string        `yaml:"kinds,omitempty"`
+	Under  string          `yaml:"under,omitempty"`
+}
+
+// Issuer is an OpenID Connect provider whose tokens are accepted.
+type Issuer struct {
+	Issuer   string `yaml:"issuer"`
+	Audience string `yaml:"audience"`
+	// Rules are tried in order. A token that matches none is refused.
+	Rules []Rule `yaml:"rules"`
+}
+
+// Rule gives an identity to the tokens that have all of its claims.
+type Rule struct {
+	// Claims match a token's claim that is the value, or is a list that has it.
+	Claims map[string]string `yaml:"claims"`
+	// The subject is Subject, or else the claim that SubjectClaim names, or else sub.
+	Subject      string  `yaml:"subject,omitempty"`
+	SubjectClaim string  `yaml:"subjectClaim,omitempty"`
+	Role         string  `yaml:"role"`
+	Grants       []Grant `yaml:"grants,omitempty"`
 }
 
 // Load reads an auth config, in YAML or JSON.
@@ -42,49 +73,45 @@ func Load(path string) (Config, error) {
 
 // Parse refuses whatever it does not understand, because a typo must not widen access.
 func Parse(text []byte) (Config, error) {
-	var content file
+	var config Config
 	dec := yaml.NewDecoder(bytes.NewReader(text))
 	dec.KnownFields(true)
-	if err := dec.Decode(&content); err != nil && !errors.Is(err, io.EOF) {
+	if err := dec.Decode(&config); err != nil && !errors.Is(err, io.EOF) {
 		return Config{}, err
 	}
 	for {
 		var more any
 		if err := dec.Decode(&more); errors.Is(err, io.EOF) {
-			return content.config()
+			break
 		} else if err != nil || more != nil {
 			return Config{}, errors.New("it has a second document: put everything in one")
 		}
 	}
-}
-
-// file is a Config as it is written. It knows the keys for narrower access, to say why they are refused.
-type file struct {
-	Tokens []entry   `yaml:"tokens"`
-	OIDC   yaml.Node `yaml:"oidc"`
-}
-
-type entry struct {
-	Token  `yaml:",inline"`
-	Grants yaml.Node `yaml:"grants"`
-}
-
-func (f file) config() (Config, error) {
-	if !f.OIDC.IsZero() {
-		return Config{}, errors.New("oidc is not supported: give each caller a token from `arbor token`")
+	var root yaml.Node
+	if err := cmp.Or(yaml.Unmarshal(text, &root), refuseBlanks(&root), config.validate()); err != nil {
+		return Config{}, err
 	}
-	var config Config
-	for i, e := range f.Tokens {
-		if !e.Grants.IsZero() {
-			return Config{}, fmt.Errorf("tokens[%d]: grants are not supported: a token has exactly the rights of its role, operator or controller", i)
+	return config, nil
+}
+
+// refuseBlanks finds values that decoding cannot tell from keys that were left out, as when a
+// template's variable was not set. For kinds or under, left out means everything.
+func refuseBlanks(node *yaml.Node) error {
+	for i, child := range node.Content {
+		value := cmp.Or(child.Alias, child)
+		if isValue := node.Kind == yaml.MappingNode && i%2 == 1; isValue && value.Kind == yaml.ScalarNode && (value.Tag == "!!null" || value.Value == "") {
+			key := node.Content[i-1]
+			return fmt.Errorf("line %d: %s is empty: give it a value, or leave it out", key.Line, key.Value)
 		}
-		config.Tokens = append(config.Tokens, e.Token)
+		if err := refuseBlanks(child); err != nil {
+			return err
+		}
 	}
-	return config, config.validate()
+	return nil
 }
 
 func (c Config) validate() error {
-	if len(c.Tokens) == 0 {
+	if len(c.Tokens)+len(c.OIDC) == 0 {
 		return errors.New("it lets nobody in: add an entry from `arbor token` under tokens")
 	}
 	seen := map[digest]bool{}
@@ -99,7 +126,45 @@ func (c Config) validate() error {
 		}
 		seen[sum] = true
 	}
+	for i, issuer := range c.OIDC {
+		if err := issuer.validate(); err != nil {
+			return fmt.Errorf("oidc[%d]: %w", i, err)
+		}
+	}
 	return nil
+}
+
+func (i Issuer) validate() error {
+	switch {
+	case !isSecure(i.Issuer):
+		return fmt.Errorf("the issuer %q must be an https URL, or http on this machine", i.Issuer)
+	case i.Audience == "":
+		return errors.New("audience is required, or tokens meant for other services would be accepted")
+	case len(i.Rules) == 0:
+		return errors.New("it has no rules, and so lets nobody in")
+	}
+	for n, rule := range i.Rules {
+		_, err := newActor(cmp.Or(rule.Subject, "any"), rule.Role, rule.Grants)
+		switch {
+		case len(rule.Claims) == 0:
+			err = errors.New("claims is empty, which would match every token of the issuer")
+		case rule.Subject != "" && rule.SubjectClaim != "":
+			err = errors.New("give subject or subjectClaim, not both")
+		}
+		if err != nil {
+			return fmt.Errorf("rules[%d]: %w", n, err)
+		}
+	}
+	return nil
+}
+
+// isSecure reports whether keys can be trusted that were fetched from an address.
+func isSecure(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return false
+	}
+	return u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 func (t Token) digest() (digest, error) {
@@ -110,14 +175,19 @@ func (t Token) digest() (digest, error) {
 	return digest(sum), nil
 }
 
-var roles = map[string]resource.Role{"operator": resource.RoleOperator, "controller": resource.RoleController}
+func (t Token) actor() (resource.Actor, error) { return newActor(t.Subject, t.Role, t.Grants) }
 
-func (t Token) actor() (resource.Actor, error) {
-	actor := resource.Actor{Subject: t.Subject, Role: roles[t.Role]}
+var roles = map[string]resource.Role{"operator": resource.RoleOperator, "controller": resource.RoleController, "user": resource.RoleUser}
+
+func newActor(subject, role string, grants []Grant) (resource.Actor, error) {
+	actor := resource.Actor{Subject: subject, Role: roles[role]}
+	for _, g := range grants {
+		actor.Grants = append(actor.Grants, resource.Grant(g))
+	}
 	switch {
 	case actor.Role == "":
-		return actor, fmt.Errorf("the role %q is not operator or controller", t.Role)
-	case strings.HasPrefix(t.Subject, "system:"):
+		return actor, fmt.Errorf("the role %q is not operator, controller or user", role)
+	case strings.HasPrefix(subject, "system:"):
 		return actor, errors.New("subjects that start with system: are Arbor's own")
 	}
 	return actor, actor.Validate()

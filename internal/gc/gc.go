@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/arbor-store/arbor/store"
@@ -36,10 +37,18 @@ type Collector struct {
 	lease store.Lease
 	// Retention says how much history to keep. Change it only before Run.
 	Retention store.Retention
+	Stats     Stats
 
 	leading                       bool
 	renewAt, nextPrune, nextSweep time.Time
 	sweep                         store.Sweep
+}
+
+// Stats may be read while a Collector runs.
+type Stats struct {
+	// Leader is 1 while it holds the lease. Stuck is the count of its last sweep.
+	Leader, Stuck             atomic.Int64
+	Marked, Removed, Failures atomic.Int64
 }
 
 // New returns a Collector with an identity of its own.
@@ -63,6 +72,10 @@ func (c *Collector) Run(ctx context.Context) {
 		case err != nil:
 			wait = backoff(failures)
 			failures++
+			c.Stats.Failures.Add(1)
+			// It cannot be sure of the lease any more, and asks for it again.
+			c.Stats.Leader.Store(0)
+			c.renewAt = time.Time{}
 			c.log.ErrorContext(ctx, "collection failed", slog.Any("error", err), slog.String("retry_in", wait.String()))
 		default:
 			failures = 0
@@ -91,6 +104,8 @@ func (c *Collector) pass(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
+	c.Stats.Marked.Add(int64(progress.Marked))
+	c.Stats.Removed.Add(int64(progress.Removed))
 	more, err := c.pruneOn(ctx, !progress.Idle())
 	if err != nil || more || !progress.Idle() {
 		return 0, err
@@ -125,8 +140,10 @@ func (c *Collector) campaign(ctx context.Context) error {
 		c.log.InfoContext(ctx, "leadership changed", slog.Bool("leading", leading), slog.String("holder", c.lease.Holder))
 	}
 	if c.leading, c.renewAt = leading, time.Now().Add(renewInterval); !leading {
+		c.Stats.Leader.Store(0)
 		return nil
 	}
+	c.Stats.Leader.Store(1)
 	return c.store.RefreshStatistics(ctx)
 }
 
@@ -142,6 +159,7 @@ func (c *Collector) sweepOn(ctx context.Context) (err error) {
 		c.log.InfoContext(ctx, "deletions are waiting on finalizers", slog.Int("count", c.sweep.Stuck),
 			slog.String("oldest", oldest.Path), slog.Time("since", *oldest.DeletionTimestamp), slog.Any("finalizers", oldest.Finalizers))
 	}
+	c.Stats.Stuck.Store(int64(c.sweep.Stuck))
 	c.sweep, c.nextSweep = store.Sweep{}, time.Now().Add(sweepInterval)
 	return nil
 }

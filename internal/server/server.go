@@ -19,10 +19,11 @@ const (
 	drainTimeout = 35 * time.Second
 )
 
-// Probes returns a mux with /healthz, which says that the process runs, and /readyz, which says that
-// the database does too.
-func Probes(s *store.Store, log *slog.Logger) *http.ServeMux {
+// Probes returns a mux with /healthz, which says that the process runs, /readyz, which says that the
+// database does too, and /metrics.
+func Probes(s *store.Store, metrics http.Handler, log *slog.Logger) *http.ServeMux {
 	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
@@ -55,6 +56,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 	srv := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
+		MaxHeaderBytes:    256 << 10,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}

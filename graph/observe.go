@@ -1,0 +1,48 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/vektah/gqlparser/v2/gqlerror"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+)
+
+// Outcome is how one request ended. No field holds a caller's own text, so each can label a metric.
+type Outcome struct {
+	// Type is query, mutation or subscription, or invalid for a request that was never understood.
+	Type     string
+	Duration time.Duration
+	// Codes has the code of each error, once.
+	Codes []string
+}
+
+// report tells the observer, the log and the trace how a request ended. op is nil if it was refused unread.
+func (h *Handler) report(ctx context.Context, c *call, op *operation, errs gqlerror.List) {
+	outcome, name := Outcome{Type: "invalid", Duration: time.Since(c.began)}, ""
+	if op != nil {
+		outcome.Type, name = string(op.definition.Operation), op.definition.Name
+	}
+	for _, err := range errs {
+		if code := fmt.Sprint(err.Extensions["code"]); !slices.Contains(outcome.Codes, code) {
+			outcome.Codes = append(outcome.Codes, code)
+		}
+	}
+	if h.config.Observe != nil {
+		h.config.Observe(outcome)
+	}
+	c.log.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("request_id", c.id), slog.String("subject", c.actor.Subject),
+		slog.String("type", outcome.Type), slog.String("operation", name), slog.Duration("duration", outcome.Duration), slog.Any("codes", outcome.Codes))
+	if span := trace.SpanFromContext(ctx); span.IsRecording() {
+		span.SetAttributes(attribute.String("graphql.operation.type", outcome.Type), attribute.String("graphql.operation.name", name),
+			attribute.String("arbor.request_id", c.id), attribute.StringSlice("arbor.error_codes", outcome.Codes))
+		if len(outcome.Codes) > 0 {
+			span.SetStatus(codes.Error, outcome.Codes[0])
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// algorithms has no HMAC, with which a public key could be made to serve as the secret.
+var algorithms = []jose.SignatureAlgorithm{
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+}
+
+var errUnknownToken = resource.Errorf(resource.Unauthenticated, "the token is not known: ask an operator for one from `arbor token`")
+
+// identifyByOIDC trusts nothing in a token before it is verified, except to choose whose keys to try.
+func (i *identities) identifyByOIDC(ctx context.Context, token string) (resource.Actor, time.Time, error) {
+	var claimed jwt.Claims
+	parsed, err := jwt.ParseSigned(token, algorithms)
+	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claimed) != nil || i.keys[claimed.Issuer] == nil {
+		return resource.Actor{}, time.Time{}, errUnknownToken
+	}
+	keys, err := i.keys[claimed.Issuer].find(ctx, parsed.Headers[0].KeyID)
+	if err != nil {
+		return resource.Actor{}, time.Time{}, err
+	}
+	err = resource.Errorf(resource.Unauthenticated, "the token is meant for another audience")
+	for _, issuer := range i.issuers {
+		if issuer.Issuer != claimed.Issuer || !claimed.Audience.Contains(issuer.Audience) {
+			continue
+		}
+		var actor resource.Actor
+		if actor, err = issuer.verify(ctx, token, keys); err == nil {
+			// A key can be withdrawn before the token expires.
+			return actor, slices.MinFunc([]time.Time{claimed.Expiry.Time(), time.Now().Add(keysLifetime)}, time.Time.Compare), nil
+		}
+	}
+	return resource.Actor{}, time.Time{}, err
+}
+
+func (i Issuer) verify(ctx context.Context, token string, keys oidc.KeySet) (resource.Actor, error) {
+	config := &oidc.Config{ClientID: i.Audience}
+	for _, algorithm := range algorithms {
+		config.SupportedSigningAlgs = append(config.SupportedSigningAlgs, string(algorithm))
+	}
+	verified, err := oidc.NewVerifier(i.Issuer, keys, config).Verify(ctx, token)
+	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
+		return resource.Actor{}, resource.Errorf(resource.Unauthenticated, "the token has expired: get a new one")
+	}
+	var claims map[string]any
+	if err != nil || verified.Claims(&claims) != nil {
+		return resource.Actor{}, resource.Errorf(resource.Unauthenticated, "the token is not signed by a current key of %s, or is not valid yet", i.Issuer)
+	}
+	for _, rule := range i.Rules {
+		if rule.matches(claims) {
+			return rule.actor(claims)
+		}
+	}
+	return resource.Actor{}, resource.Errorf(resource.Unauthenticated, "the token is valid, but no rule of the auth config lets it in")
+}
+
+func (r Rule) matches(claims map[string]any) bool {
+	for name, want := range r.Claims {
+		values, isList := claims[name].([]any)
+		if !isList {
+			values = []any{claims[name]}
+		}
+		if !slices.ContainsFunc(values, func(value any) bool { return is(value, want) }) || name == "email" && !hasVerifiedEmail(claims) {
+			return false
+		}
+	}
+	return true
+}
+
+// is compares a string or a boolean with its text. A number may have lost digits, so it never matches.
+func is(claim any, want string) bool {
+	switch claim.(type) {
+	case string, bool:
+		return fmt.Sprint(claim) == want
+	default:
+		return false
+	}
+}
+
+// Many issuers let people claim any address that they like.
+func hasVerifiedEmail(claims map[string]any) bool { return is(claims["email_verified"], "true") }
+
+func (r Rule) actor(claims map[string]any) (resource.Actor, error) {
+	if r.SubjectClaim == "email" && !hasVerifiedEmail(claims) {
+		return resource.Actor{}, resource.Errorf(resource.Unauthenticated, "the token's email is not verified")
+	}
+	name := cmp.Or(r.SubjectClaim, "sub")
+	claimed, _ := claims[name].(string)
+	actor, err := newActor(cmp.Or(r.Subject, claimed), r.Role, r.Grants)
+	if err != nil {
+		return resource.Actor{}, resource.Errorf(resource.Unauthenticated, "the token's claim %s cannot be a subject: %v", name, err)
+	}
+	return actor, nil
+}
