@@ -72,7 +72,7 @@ func TestBadConfigIsRefusedWithItsCause(t *testing.T) {
 		token(good + ", grants: null"):                           "grants is empty",
 		token(good + "}, {" + good):                              "tokens[1]: an earlier entry has the same sha256",
 		token("subject: a, role: admin, sha256: ONE"):            `"admin" is not operator, controller or user`,
-		token("subject: a, sha256: ONE"):                         "is not operator or controller",
+		token("subject: a, sha256: ONE"):                         "is not operator, controller or user",
 		token("role: operator, sha256: ONE"):                     "subject: is empty",
 		token("subject: system:gc, role: operator, sha256: ONE"): "start with system:",
 		token("subject: a@b, role: controller, sha256: ONE"):     "subject",
