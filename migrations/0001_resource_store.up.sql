@@ -60,6 +60,7 @@ CREATE UNIQUE INDEX resources_lineage_key ON resource_store.resources (lineage);
 -- The predicates on plural and name are always true. They hide these indexes from lookups by their
 -- second column, which a plan cached while the table was tiny would otherwise scan from end to end.
 CREATE INDEX resources_children_idx ON resource_store.resources (parent_uid, lineage) WHERE parent_uid IS NOT NULL;
+CREATE INDEX resources_roots_idx ON resource_store.resources (lineage) WHERE parent_uid IS NULL;
 CREATE INDEX resources_plural_idx ON resource_store.resources (plural, lineage) WHERE plural <> '';
 CREATE INDEX resources_name_idx ON resource_store.resources (name, uid) WHERE name <> '';
 CREATE INDEX resources_tombstones_idx ON resource_store.resources (deletion_timestamp, uid)

@@ -38,13 +38,19 @@ func (b *budget) limit() int64 {
 }
 
 // spend counts one loaded resource.
-func (b *budget) spend(values [][]byte) error {
-	if b == nil {
-		return nil
-	}
+func (b *budget) spend(values [][]byte) error { return b.spendBytes(sizeOf(values)) }
+
+func sizeOf(values [][]byte) int {
 	size := 0
 	for _, value := range values {
 		size += len(value)
+	}
+	return size
+}
+
+func (b *budget) spendBytes(size int) error {
+	if b == nil {
+		return nil
 	}
 	var err error
 	switch {

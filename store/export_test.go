@@ -89,11 +89,11 @@ func stepFor(actor resource.Actor, input any) (step, error) {
 // Ground makes light writes queue up, as they do while every flight is under way. waiting counts
 // them, and takeOff runs them together.
 func (s *Store) Ground() (waiting func() int, takeOff func()) {
-	c := &s.combiner
-	for grounded := 0; grounded < maxFlights; {
+	c := &s.writes
+	for grounded := 0; grounded < eagerFlights; {
 		c.mu.Lock()
 		if c.flights == 0 {
-			c.flights, grounded = maxFlights, maxFlights
+			c.flights, grounded = eagerFlights, eagerFlights
 		}
 		c.mu.Unlock()
 	}
@@ -103,8 +103,8 @@ func (s *Store) Ground() (waiting func() int, takeOff func()) {
 		return len(c.waiting)
 	}
 	return waiting, func() {
-		for range maxFlights {
-			s.fly()
+		for range eagerFlights {
+			c.shuttle(c.board())
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/arbor-store/arbor/resource"
 )
@@ -21,24 +23,84 @@ func (s *Store) GetFields(ctx context.Context, actor resource.Actor, ref string,
 	if err != nil {
 		return nil, err
 	}
-	fields = fields.orAll()
-	var found *row
-	err = s.read(ctx, actor, func(r *reader) error {
-		found = nil
-		st := r.statement()
-		match, err := r.matchRef(st, "r", parsed, "/ref")
-		if err != nil {
-			return err
+	if err := actor.Validate(); err != nil {
+		return nil, err
+	}
+	got, err := s.gets.do(ctx, get{actor, parsed, fields.orAll()})
+	if err = cmp.Or(s.translate(ctx, err), got.err); err != nil {
+		return nil, err
+	}
+	return got.row.public(), budgetOf(ctx).spendBytes(got.bytes)
+}
+
+type get struct {
+	actor  resource.Actor
+	ref    resource.Ref
+	fields Fields
+}
+
+type got struct {
+	row   *row
+	bytes int
+	err   error
+}
+
+// lookups are the gets of one flight that one statement can answer.
+type lookups struct {
+	asked    []int
+	uids     []pgtype.UUID
+	lineages []string
+}
+
+func (s *Store) getTogether(ctx context.Context, gets []get) ([]got, error) {
+	answers := make([]got, len(gets))
+	err := s.read(ctx, system, func(r *reader) error {
+		type shape struct {
+			fields Fields
+			byPath bool
 		}
-		// The subquery is planned alone, so that no other condition tempts the planner to another index.
-		sql := `SELECT 1::bigint, ` + fields.list() + ` FROM (SELECT * FROM resource_store.resources r WHERE ` + match + ` OFFSET 0) r WHERE ` + st.matches()
-		r.queueResources(sql, st.args, fields, func(_ int, row *row) { found = row })
+		shapes := map[shape]*lookups{}
+		for i, g := range gets {
+			// A path and the rights of anyone but an operator depend on the kinds.
+			r.usedCatalog = r.usedCatalog || g.ref.IsPath() || g.actor.Role != resource.RoleOperator
+			at, err := r.catalog.address(g.ref, "/ref")
+			if answers[i] = (got{err: err}); err != nil {
+				continue
+			}
+			key := shape{g.fields, g.ref.IsPath()}
+			l := cmp.Or(shapes[key], new(lookups))
+			l.asked, l.uids, l.lineages = append(l.asked, i), append(l.uids, pgUID(at.uid)), append(l.lineages, string(at.below))
+			shapes[key] = l
+		}
+		for key, l := range shapes {
+			keys, match := any(l.uids), `unnest($1::uuid[]) WITH ORDINALITY k (key, i), LATERAL (SELECT * FROM resource_store.resources WHERE uid`
+			if key.byPath {
+				keys, match = l.lineages, `unnest($1::text[]) WITH ORDINALITY k (key, i), LATERAL (SELECT * FROM resource_store.resources WHERE lineage`
+			}
+			var position int64
+			r.queueRows(`SELECT k.i, `+key.fields.list()+` FROM `+match+` = k.key OFFSET 0) r`, []any{keys}, func(rows pgx.Rows) error {
+				found, err := key.fields.scan(rows, &position)
+				if err != nil {
+					return err
+				}
+				if i := l.asked[position-1]; gets[i].allows(r.catalog, found) {
+					answers[i] = got{row: found, bytes: sizeOf(rows.RawValues())}
+				}
+				return nil
+			})
+		}
 		return nil
 	})
-	if err == nil && found == nil {
-		err = notFound(parsed)
+	for i, a := range answers {
+		if a.row == nil && a.err == nil {
+			answers[i].err = notFound(gets[i].ref)
+		}
 	}
-	return found.public(), err
+	return answers, err
+}
+
+func (g get) allows(catalog *Catalog, found *row) bool {
+	return (g.ref.Plural == "" || g.ref.Plural == found.Plural()) && catalog.rights(g.actor).reads(found.lineage)
 }
 
 // matchRef returns the condition that the row called alias is the one that ref addresses.

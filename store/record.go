@@ -81,10 +81,7 @@ func scanRecord(rows pgx.Rows, fields Fields, leading ...any) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.cursor = r.encode()
-	for _, value := range rows.RawValues() {
-		r.bytes += len(value)
-	}
+	r.cursor, r.bytes = r.encode(), sizeOf(rows.RawValues())
 	if previous != nil {
 		if err := json.Unmarshal(previous, &r.previous); err != nil {
 			return nil, fmt.Errorf("read the record at %d: %w", r.position, err)

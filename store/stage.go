@@ -167,6 +167,7 @@ func lifecycleColumns(changes []*change) []any {
 func (c *change) uid() pgtype.UUID { return pgUID(c.after.UID) }
 
 // queueUpdate sends a large value only if the change is to it. Null keeps what is stored.
+// With a plain equality, a plan made for a tiny table could scan all of it and look each row up in c.
 func (t *tx) queueUpdate(changes []*change) {
 	ifChanged := func(kind resource.ChangeType, value func(c *change) []byte) [][]byte {
 		return column(changes, func(c *change) []byte {
@@ -187,7 +188,7 @@ func (t *tx) queueUpdate(changes []*change) {
 			$7::text[], $8::bigint[], $9::jsonb[], $10::jsonb[], $11::jsonb[], $12::jsonb[], $13::jsonb[])
 			AS c (uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers,
 			api_version, generation, owner_references, labels, metadata, spec, status)
-		WHERE r.uid = c.uid`,
+		WHERE r.uid = ANY(ARRAY[c.uid])`,
 		append(lifecycleColumns(changes),
 			column(changes, func(c *change) string { return c.after.APIVersion }),
 			column(changes, func(c *change) int64 { return c.after.Generation }),

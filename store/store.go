@@ -31,11 +31,12 @@ type Options struct {
 // Store is a handle on one database. It is safe for concurrent use, and any number of processes may
 // share the database.
 type Store struct {
-	pool     *pgxpool.Pool
-	log      *slog.Logger
-	guards   []OrganizationGuard
-	catalog  atomic.Pointer[Catalog]
-	combiner combiner
+	pool    *pgxpool.Pool
+	log     *slog.Logger
+	guards  []OrganizationGuard
+	catalog atomic.Pointer[Catalog]
+	gets    combiner[get, got]
+	writes  combiner[sharedWrite, answer]
 	// patient admits the transactions that wait for a lock as long as it takes. They get half the pool,
 	// so that callers who queue for one row leave connections for everyone else.
 	patient  *semaphore.Weighted
@@ -55,6 +56,7 @@ func Open(ctx context.Context, databaseURL string, options Options) (*Store, err
 	s.catalog.Store(newCatalog())
 	s.numberer.turn, s.feed.wakeUp = make(chan struct{}, 1), make(chan struct{}, 1)
 	s.patient = semaphore.NewWeighted(int64(max(1, pool.Config().MaxConns/2)))
+	s.gets.fly, s.writes.fly = s.getTogether, s.writeTogether
 	if options.Standby {
 		s.promise = new(promise)
 	}

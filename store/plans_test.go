@@ -1,0 +1,192 @@
+package store_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/arbor-store/arbor/internal/storetest"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+// explainer gathers what auto_explain says of each statement, which is EXPLAIN ANALYZE of the plan
+// that the connection has really cached.
+type explainer struct {
+	mu    sync.Mutex
+	plans []gjson.Result
+}
+
+func (e *explainer) TraceConnectStart(ctx context.Context, data pgx.TraceConnectStartData) context.Context {
+	for name, value := range map[string]string{
+		"session_preload_libraries": "auto_explain", "auto_explain.log_min_duration": "0", "auto_explain.log_level": "notice",
+		"auto_explain.log_format": "json", "auto_explain.log_analyze": "on", "auto_explain.log_timing": "off",
+		"auto_explain.log_buffers": "on", "auto_explain.log_nested_statements": "on",
+	} {
+		data.ConnConfig.RuntimeParams[name] = value
+	}
+	data.ConnConfig.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		if _, plan, ok := strings.Cut(notice.Message, "plan:\n"); ok {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			e.plans = append(e.plans, gjson.Parse(plan))
+		}
+	}
+	return ctx
+}
+
+func (*explainer) TraceConnectEnd(context.Context, pgx.TraceConnectEndData) {}
+
+func (*explainer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	return ctx
+}
+
+func (*explainer) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
+
+func (e *explainer) take() []gjson.Result {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	plans := e.plans
+	e.plans = nil
+	return plans
+}
+
+// scans calls visit for each node of a plan that reads one of the tables that grow.
+func scans(node gjson.Result, visit func(node gjson.Result)) {
+	table, index := node.Get("Relation Name").Str, node.Get("Index Name").Str
+	if strings.HasSuffix(node.Get("Node Type").Str, "Scan") && (table == "resources" || table == "changes" || strings.HasPrefix(index, "resources_") || strings.HasPrefix(index, "changes_")) {
+		visit(node)
+	}
+	for _, child := range node.Get("Plans").Array() {
+		scans(child, visit)
+	}
+}
+
+// hotPaths does each common thing once, on a few resources of its own.
+func hotPaths(t *testing.T, f *storetest.Fixture, name string) {
+	ctx, s, operator := t.Context(), f.Store, storetest.Operator
+	check := func(_ any, err error) {
+		t.Helper()
+		require.NoError(t, err)
+	}
+	cursor, err := s.WatchCursor(ctx)
+	require.NoError(t, err)
+	org := f.Organization(name)
+	owner := f.Widget(org, "owner", storetest.Labels(map[string]string{"only": name}))
+	gadget := f.Gadget(owner, "gadget", storetest.Finalizer(storetest.Cleanup))
+	dependent := f.Create(resource.CreateInput{APIVersion: storetest.APIVersion, Kind: "Widget", Name: "dependent", Parent: org.Path})
+	check(s.Patch(ctx, operator, resource.PatchInput{
+		Ref: dependent.Path, Revision: &dependent.Revision, OwnerReferences: []resource.OwnerReferenceInput{{Ref: owner.Path, BlockOwnerDeletion: true}},
+	}))
+	f.SetStatus(gadget, `1`)
+
+	for _, actor := range []resource.Actor{operator, storetest.Controller} {
+		check(s.Get(ctx, actor, gadget.Path))
+		check(s.Get(ctx, actor, gadget.Ref()))
+		check(s.GetEach(ctx, actor, []uuid.UUID{owner.UID}, 0))
+		check(s.Ancestors(ctx, actor, []*resource.Resource{gadget}, 0))
+	}
+	for _, order := range []resource.Order{resource.OrderTree, resource.OrderName, resource.OrderOldest, resource.OrderNewest} {
+		page, err := s.List(ctx, operator, store.Query{Order: order, First: 2})
+		require.NoError(t, err)
+		check(s.List(ctx, operator, store.Query{Order: order, First: 2, After: page.Cursor(1)}))
+		for _, relation := range []store.Relation{store.Children, store.Descendants, store.Dependents, store.Blockers} {
+			check(s.Related(ctx, operator, relation, []uuid.UUID{org.UID, owner.UID}, store.Query{Order: order, First: 2, Count: true}))
+		}
+	}
+	for _, filter := range []resource.Filter{{Under: org.Path}, {Under: org.Ref()}, {Parent: org.Path}, {Kinds: []string{"gadgets"}}, {Root: new(true)}} {
+		check(s.List(ctx, operator, store.Query{Filter: filter, First: 2}))
+	}
+	check(s.DeletionPreview(ctx, operator, []uuid.UUID{org.UID}, store.PreviewQuery{Pages: []store.PageRequest{{First: 5}}}))
+
+	f.Delete(org)
+	f.CollectAll()
+	check(s.PendingDeletion(ctx, operator, store.Query{First: 2}))
+	check(s.DeletionProgress(ctx, operator, []uuid.UUID{org.UID}, store.ProgressQuery{Causes: 5, Chains: true}))
+	f.Release(gadget, storetest.Cleanup)
+	f.CollectAll()
+	require.True(t, f.Gone(org))
+
+	check(s.History(ctx, operator, store.HistoryQuery{First: 2}))
+	check(s.History(ctx, operator, store.HistoryQuery{First: 2, Filter: resource.HistoryFilter{Ref: gadget.Path}}))
+	check(s.HistoryOf(ctx, operator, []uuid.UUID{gadget.UID}, store.HistoryQuery{First: 2}))
+	for event, err := range s.Watch(ctx, operator, resource.Watch{After: cursor}) {
+		if check(nil, err); event.Type == resource.EventBookmark {
+			break
+		}
+	}
+}
+
+// fill adds 20,000 resources, some owned, some labelled and some stuck in deletion.
+func fill(t *testing.T, f *storetest.Fixture) {
+	org := f.Organization("bulk")
+	for batch := range 20 {
+		parent := f.Widget(org, fmt.Sprint("parent-", batch))
+		operations := make([]resource.Operation, 1000)
+		for i := range operations {
+			options := []storetest.Option{storetest.Labels(map[string]string{"n": fmt.Sprint(i)}), storetest.Finalizer(storetest.Cleanup)}
+			if i%4 == 0 {
+				options = append(options, storetest.Blocking(org))
+			}
+			operations[i].Create = new(storetest.Input("Gadget", parent, fmt.Sprint("gadget-", i), options...))
+		}
+		_, err := f.Store.Transact(t.Context(), storetest.Operator, operations)
+		require.NoError(t, err)
+		if batch%4 == 0 {
+			f.Delete(parent)
+		}
+	}
+	f.CollectAll()
+	_, err := f.Store.WatchCursor(t.Context())
+	require.NoError(t, err)
+}
+
+func TestHotStatementsUseTheirIndexes(t *testing.T) {
+	for _, statistics := range []string{"never analysed", "analysed while tiny", "analysed when large"} {
+		t.Run(statistics, func(t *testing.T) {
+			t.Parallel()
+			loader := storetest.New(t)
+			sql := func(statement string) {
+				_, err := loader.Connect().Exec(t.Context(), statement)
+				require.NoError(t, err)
+			}
+			sql(`ALTER TABLE resource_store.resources SET (autovacuum_enabled = off); ALTER TABLE resource_store.changes SET (autovacuum_enabled = off)`)
+			explained := new(explainer)
+			// One connection, so that the second run uses the plans that the first has cached.
+			f := storetest.Open(t, loader.URL+"&pool_max_conns=1", store.Options{Tracer: explained})
+			if statistics == "analysed while tiny" {
+				sql(`VACUUM ANALYZE`)
+			}
+			hotPaths(t, f, "first")
+			fill(t, loader)
+			if statistics == "analysed when large" {
+				sql(`ANALYZE`)
+			}
+			explained.take()
+			hotPaths(t, f, "second")
+
+			nodes := 0
+			for _, plan := range explained.take() {
+				scans(plan.Get("Plan"), func(node gjson.Result) {
+					nodes++
+					loops := max(1, node.Get("Actual Loops").Float())
+					blocks := (node.Get("Shared Hit Blocks").Float() + node.Get("Shared Read Blocks").Float()) / loops
+					rows := node.Get("Actual Rows").Float() + node.Get("Rows Removed by Filter").Float()
+					if node.Get("Node Type").Str == "Seq Scan" || blocks > 50 || rows > 50 {
+						t.Errorf("a %s on %s read %.0f rows in %.0f blocks, for: %.900s",
+							node.Get("Node Type"), node.Get("Index Name"), rows, blocks, strings.Join(strings.Fields(plan.Get("Query Text").Str), " "))
+					}
+				})
+			}
+			require.Greater(t, nodes, 200, "auto_explain reported too little")
+		})
+	}
+}
