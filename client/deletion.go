@@ -1,0 +1,85 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+const dependencyPageFields = `{ nodes ` + dependencyFields + pageInfoFields + ` }`
+
+// PendingDeletion yields the tombstones that match, oldest first. It is for operators.
+func (c *Client) PendingDeletion(ctx context.Context, filter resource.Filter, options ...ListOption) iter.Seq2[*resource.Resource, error] {
+	const query = `query PendingDeletion($filter: ResourceFilter, $first: Int!, $after: String) {
+		it: pendingDeletion(filter: $filter, first: $first, after: $after) ` + resourcePageFields + ` }`
+	return paged(options, (*wireResource).resource, rootPager[*wireResource](ctx, c, query, map[string]any{"filter": filter}))
+}
+
+// DeletionBlockers yields the children and blocking dependents that must go before a resource can.
+// It is for operators.
+func (c *Client) DeletionBlockers(ctx context.Context, ref string, options ...ListOption) iter.Seq2[resource.Dependency, error] {
+	const query = `query DeletionBlockers($ref: ID!, $first: Int!, $after: String) {
+		it: resource(ref: $ref) { uid page: deletionBlockers(first: $first, after: $after) ` + dependencyPageFields + ` } }`
+	return pagedOf(ctx, c, query, map[string]any{"ref": ref}, options, wireDependency.dependency)
+}
+
+type wireCause struct {
+	resource.DeletionCause
+	Resource *wireResource    `json:"resource"`
+	Chain    []wireDependency `json:"chain"`
+}
+
+func (w wireCause) cause() resource.DeletionCause {
+	cause := w.DeletionCause
+	cause.Resource, cause.Chain = w.Resource.resource(), convert(w.Chain, wireDependency.dependency)
+	return cause
+}
+
+// DeletionProgress says why a tombstone is still there, with up to the given number of causes. It
+// returns nil for a live resource, and a resource.NotFound error once it is gone. It is for operators.
+func (c *Client) DeletionProgress(ctx context.Context, ref string, causes int) (*resource.DeletionProgress, error) {
+	const query = `query DeletionProgress($ref: ID!, $causes: Int!) { it: resource(ref: $ref) { deletionProgress {
+		state requestedBy remaining origin ` + identityFields + ` finalizers { finalizer count }
+		causes(first: $causes) { finalizer controller waitingSince resource ` + resourceFields + ` chain ` + dependencyFields + ` } } } }`
+	found, err := fetchOf[struct {
+		Progress *struct {
+			resource.DeletionProgress
+			Causes []wireCause `json:"causes"`
+		} `json:"deletionProgress"`
+	}](ctx, c, query, map[string]any{"ref": ref, "causes": causes})
+	if err != nil || found.Progress == nil {
+		return nil, err
+	}
+	progress := found.Progress.DeletionProgress
+	progress.Causes = convert(found.Progress.Causes, wireCause.cause)
+	return &progress, nil
+}
+
+// DeletionPreview counts what deleting a resource would take with it.
+func (c *Client) DeletionPreview(ctx context.Context, ref string) (*resource.DeletionPreview, error) {
+	const query = `query DeletionPreview($ref: ID!) { it: resource(ref: $ref) { deletionPreview {
+		totalCount outsideSubtreeCount hiddenCount kinds { group kind count } finalizers { finalizer count } } } }`
+	found, err := fetchOf[struct {
+		Preview resource.DeletionPreview `json:"deletionPreview"`
+	}](ctx, c, query, map[string]any{"ref": ref})
+	if err != nil {
+		return nil, err
+	}
+	return &found.Preview, nil
+}
+
+// DeletionPreviewResources yields what DeletionPreview counts, nearest first.
+func (c *Client) DeletionPreviewResources(ctx context.Context, ref string, options ...ListOption) iter.Seq2[resource.Dependency, error] {
+	const query = `query DeletionPreviewResources($ref: ID!, $first: Int!, $after: String) {
+		it: resource(ref: $ref) { uid preview: deletionPreview { page: resources(first: $first, after: $after) ` + dependencyPageFields + ` } } }`
+	return pagedOf(ctx, c, query, map[string]any{"ref": ref}, options, wireDependency.dependency)
+}
+
+// RemoveFinalizer takes a retired controller's finalizer off up to 10,000 resources that match. It
+// is for operators.
+func (c *Client) RemoveFinalizer(ctx context.Context, finalizer string, filter resource.Filter, options ...WriteOption) (resource.FinalizerRemoval, error) {
+	const query = `mutation RemoveFinalizer($finalizer: String!, $filter: ResourceFilter!, $dryRun: Boolean!) {
+		it: removeFinalizer(finalizer: $finalizer, filter: $filter, dryRun: $dryRun) { removed remaining } }`
+	return fetch[resource.FinalizerRemoval](ctx, c, newWrite(query, map[string]any{"finalizer": finalizer, "filter": filter}, options))
+}

@@ -1,0 +1,86 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+const resourcePageFields = `{ nodes ` + resourceFields + pageInfoFields + ` }`
+
+// Get returns one resource, which may be a tombstone, or a resource.NotFound error.
+func (c *Client) Get(ctx context.Context, ref string) (*resource.Resource, error) {
+	found, err := fetchOf[wireResource](ctx, c, `query Get($ref: ID!) { it: resource(ref: $ref) `+resourceFields+` }`, map[string]any{"ref": ref})
+	return found.resource(), err
+}
+
+// fetchOf is fetch for a query whose root field is the resource that the variable ref names.
+func fetchOf[T any](ctx context.Context, c *Client, query string, variables map[string]any) (*T, error) {
+	found, err := fetch[*T](ctx, c, request{Query: query, Variables: variables})
+	if err != nil {
+		return nil, err
+	}
+	if found == nil {
+		return nil, resource.Errorf(resource.NotFound, "%s does not exist", variables["ref"])
+	}
+	return found, nil
+}
+
+// List yields the resources that match, tombstones included unless the filter leaves them out.
+func (c *Client) List(ctx context.Context, filter resource.Filter, options ...ListOption) iter.Seq2[*resource.Resource, error] {
+	const query = `query List($filter: ResourceFilter, $order: ResourceOrder!, $first: Int!, $after: String) {
+		it: resources(filter: $filter, order: $order, first: $first, after: $after) ` + resourcePageFields + ` }`
+	variables := map[string]any{"filter": filter, "order": newListOptions(options).order}
+	return paged(options, (*wireResource).resource, rootPager[*wireResource](ctx, c, query, variables))
+}
+
+// Count returns how many resources match.
+func (c *Client) Count(ctx context.Context, filter resource.Filter) (int, error) {
+	found, err := fetch[struct {
+		TotalCount int `json:"totalCount"`
+	}](ctx, c, request{
+		Query:     `query Count($filter: ResourceFilter) { it: resources(filter: $filter, first: 0) { totalCount } }`,
+		Variables: map[string]any{"filter": filter},
+	})
+	return found.TotalCount, err
+}
+
+// Children yields a resource's children that match.
+func (c *Client) Children(ctx context.Context, ref string, filter resource.Filter, options ...ListOption) iter.Seq2[*resource.Resource, error] {
+	return c.related(ctx, "children", ref, filter, options)
+}
+
+// Descendants yields a resource's children at every depth that match.
+func (c *Client) Descendants(ctx context.Context, ref string, filter resource.Filter, options ...ListOption) iter.Seq2[*resource.Resource, error] {
+	return c.related(ctx, "descendants", ref, filter, options)
+}
+
+// Dependents yields the resources that match and name this one as an owner.
+func (c *Client) Dependents(ctx context.Context, ref string, filter resource.Filter, options ...ListOption) iter.Seq2[*resource.Resource, error] {
+	return c.related(ctx, "dependents", ref, filter, options)
+}
+
+func (c *Client) related(ctx context.Context, field, ref string, filter resource.Filter, options []ListOption) iter.Seq2[*resource.Resource, error] {
+	query := `query Related($ref: ID!, $filter: ResourceFilter, $order: ResourceOrder!, $first: Int!, $after: String) {
+		it: resource(ref: $ref) { uid page: ` + field + `(filter: $filter, order: $order, first: $first, after: $after) ` + resourcePageFields + ` } }`
+	variables := map[string]any{"ref": ref, "filter": filter, "order": newListOptions(options).order}
+	return pagedOf(ctx, c, query, variables, options, (*wireResource).resource)
+}
+
+// History yields the recorded changes that match, newest first. Their resources have no ParentUID.
+func (c *Client) History(ctx context.Context, filter resource.HistoryFilter, options ...ListOption) iter.Seq2[*resource.Change, error] {
+	const query = `query History($filter: HistoryFilter, $first: Int!, $after: String) {
+		it: history(filter: $filter, first: $first, after: $after) { nodes { ` + changeFields + ` resource ` + snapshotFields + ` } ` + pageInfoFields + ` } }`
+	return paged(options, wireChange.change, rootPager[wireChange](ctx, c, query, map[string]any{"filter": filter}))
+}
+
+// Viewer returns who the token belongs to.
+func (c *Client) Viewer(ctx context.Context) (resource.Actor, error) {
+	return fetch[resource.Actor](ctx, c, request{Query: `query Viewer { it: viewer { subject role } }`})
+}
+
+// WatchCursor returns a cursor for a watch that misses nothing from this moment on.
+func (c *Client) WatchCursor(ctx context.Context) (string, error) {
+	return fetch[string](ctx, c, request{Query: `query WatchCursor { it: watchCursor }`})
+}

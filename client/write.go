@@ -1,0 +1,100 @@
+package client
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// WriteOption adjusts a write.
+type WriteOption int
+
+// DryRun runs every check and keeps nothing.
+const DryRun WriteOption = iota + 1
+
+func newWrite(query string, variables map[string]any, options []WriteOption) request {
+	dryRun := slices.Contains(options, DryRun)
+	variables["dryRun"] = dryRun
+	return request{Query: query, Variables: variables, write: !dryRun}
+}
+
+const resultFields = `{ outcome resource { parentUid } before ` + snapshotFields + ` after ` + snapshotFields + ` }`
+
+type wireResult struct {
+	Outcome  resource.Outcome `json:"outcome"`
+	Before   *wireResource    `json:"before"`
+	After    *wireResource    `json:"after"`
+	Resource struct {
+		ParentUID *uuid.UUID `json:"parentUid"`
+	} `json:"resource"`
+}
+
+// result has no ParentUID after a dry run, or if the resource is gone.
+func (w wireResult) result() resource.Result {
+	for _, snapshot := range []*wireResource{w.Before, w.After} {
+		if snapshot != nil {
+			snapshot.ParentUID = w.Resource.ParentUID
+		}
+	}
+	return resource.Result{Outcome: w.Outcome, Before: w.Before.resource(), After: w.After.resource()}
+}
+
+func (c *Client) write(ctx context.Context, field, inputType string, input any, options []WriteOption) (resource.Result, error) {
+	query := `mutation ` + field + `($input: ` + inputType + `!, $dryRun: Boolean!) { it: ` + field + `(input: $input, dryRun: $dryRun) ` + resultFields + ` }`
+	found, err := fetch[wireResult](ctx, c, newWrite(query, map[string]any{"input": input}, options))
+	return found.result(), err
+}
+
+// Create creates a resource at revision 1.
+func (c *Client) Create(ctx context.Context, input resource.CreateInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "createResource", "CreateInput", input, options)
+}
+
+// Update replaces what the caller controls, if the input's revision is still current.
+func (c *Client) Update(ctx context.Context, input resource.UpdateInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "updateResource", "UpdateInput", input, options)
+}
+
+// Apply creates the resource, or updates the one that has its name.
+func (c *Client) Apply(ctx context.Context, input resource.ApplyInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "applyResource", "ApplyInput", input, options)
+}
+
+// Patch merges changes into the latest revision.
+func (c *Client) Patch(ctx context.Context, input resource.PatchInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "patchResource", "PatchInput", input, options)
+}
+
+// Delete deletes a resource, its children and everything that it owns.
+func (c *Client) Delete(ctx context.Context, input resource.DeleteInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "deleteResource", "DeleteInput", input, options)
+}
+
+// UpdateStatus replaces the caller's slot under status.controllers.
+func (c *Client) UpdateStatus(ctx context.Context, input resource.StatusInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "updateStatus", "StatusInput", input, options)
+}
+
+// ClearStatus removes a slot from status.controllers.
+func (c *Client) ClearStatus(ctx context.Context, input resource.ClearStatusInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "clearStatus", "ClearStatusInput", input, options)
+}
+
+// UpdateFinalizers removes, then adds, finalizers.
+func (c *Client) UpdateFinalizers(ctx context.Context, input resource.FinalizersInput, options ...WriteOption) (resource.Result, error) {
+	return c.write(ctx, "updateFinalizers", "FinalizersInput", input, options)
+}
+
+// Transact runs the operations in order, all or none. An error's Operation names the step that failed.
+func (c *Client) Transact(ctx context.Context, operations []resource.Operation, options ...WriteOption) ([]resource.Result, error) {
+	const query = `mutation Transact($operations: [Operation!]!, $dryRun: Boolean!) {
+		it: transaction(operations: $operations, dryRun: $dryRun) ` + resultFields + ` }`
+	found, err := fetch[[]wireResult](ctx, c, newWrite(query, map[string]any{"operations": append([]resource.Operation{}, operations...)}, options))
+	if err != nil {
+		return nil, err
+	}
+	return convert(found, wireResult.result), nil
+}
