@@ -44,6 +44,9 @@ func (s *patchStep) light() bool { return s.ref.Plural != "" && s.ref.Plural != 
 
 func (s *patchStep) plan(p *plan) {
 	p.claimTarget(s.ref, needChange)
+	if k := p.catalog.byPlural[s.ref.Plural]; k != nil && !isEmpty(s.spec) {
+		p.lock(groupLock(k.Group), false)
+	}
 	for _, owner := range s.owners {
 		p.claim(owner.ref, needAttach)
 	}
@@ -58,6 +61,10 @@ func (s *patchStep) run(ctx context.Context, t *tx, actor resource.Actor) (resou
 		return resource.Result{}, conflict(before, "%s is at generation %d, not %d: read it again and retry", before.Path, before.Generation, *s.generation)
 	}
 	c, err := s.merge(before)
+	if err == nil && !c.trusted {
+		// A bare uid did not tell the plan which group's definitions to hold still.
+		err = t.lock(ctx, false, groupLock(c.group()))
+	}
 	if err != nil {
 		return resource.Result{}, about(before.Path, err)
 	}
