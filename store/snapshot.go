@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 
-	"github.com/google/uuid"
-
 	"github.com/arbor-store/arbor/resource"
 )
 
@@ -21,11 +19,12 @@ func (s *Store) snapshot(ctx context.Context, actor resource.Actor, body func(*r
 	defer release(ctx, conn)
 
 	r := &reader{pipeline: pipeline{db: conn}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
-	var version uuid.UUID
 	r.queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
-	s.begin(r, &version)
-	if err = r.send(ctx); err == nil && version != r.catalog.version {
-		r.catalog, err = r.catalog.reload(ctx, &r.pipeline)
+	s.begin(r, &r.version)
+	if err = r.send(ctx); err == nil && r.version != r.catalog.version {
+		if r.catalog, err = r.catalog.reload(ctx, &r.pipeline); err == nil {
+			s.catalog.Store(r.catalog)
+		}
 	}
 	if err == nil {
 		err = body(r)
