@@ -41,16 +41,19 @@ func (t *tx) runAll(ctx context.Context, actor resource.Actor, steps []step, res
 	}
 	budget := budgetOf(ctx)
 	for i, one := range steps {
-		var err error
-		if results[i], err = one.run(ctx, t, actor); err != nil {
+		// An earlier run of the transaction has paid for the steps that it got through.
+		paid := results[i].Outcome != ""
+		result, err := one.run(ctx, t, actor)
+		if err != nil {
 			return atOperation(i, err)
 		}
-		if before := results[i].Before; before != nil {
+		results[i] = result
+		if before := result.Before; before != nil && !paid {
 			if err := budget.spend([][]byte{before.Spec, before.Status}); err != nil {
 				return err
 			}
 		}
-		if rest := steps[i+1:]; len(rest) > 0 && touchedDefinition(results[i]) {
+		if rest := steps[i+1:]; len(rest) > 0 && touchedDefinition(result) {
 			// The next step must see the new kinds. Planning all the rest can wait for the last of a run of definitions.
 			if !rest[0].light() {
 				rest = rest[:1]
