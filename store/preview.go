@@ -72,7 +72,7 @@ func (s *Store) DeletionPreview(ctx context.Context, actor resource.Actor, of []
 			return err
 		}
 		g, err := r.loadReach(ctx, roots, false)
-		show := shown{}
+		show, listed := shown{}, 0
 		for _, uid := range roots {
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
@@ -80,7 +80,11 @@ func (s *Store) DeletionPreview(ctx context.Context, actor resource.Actor, of []
 			p, root := previews[uid], g.byUID[uid]
 			visible := p.count(root, g.walk(root)[1:])
 			for i, request := range q.Pages {
-				p.Pages = append(p.Pages, previewPage(show, visible, &starts[i], request.First))
+				page := previewPage(show, visible, &starts[i], request.First)
+				p.Pages, listed = append(p.Pages, page), listed+len(page.pending)
+				if err := checkListed(listed); err != nil {
+					return err
+				}
 			}
 		}
 		if err := show.load(ctx, r, q.Fields); err != nil {

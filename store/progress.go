@@ -74,14 +74,11 @@ func (r *reader) startProgress(ctx context.Context, of []uuid.UUID) (map[uuid.UU
 	return byUID, tombstones, err
 }
 
-// maxChainLinks bounds the chains of one answer, which for long ones could be far more than its resources.
-const maxChainLinks = 200_000
-
 type tracer struct {
 	query  ProgressQuery
 	shown  shown
 	chains map[*resource.DeletionCause][]pendingDependency
-	links  int
+	listed int
 }
 
 // trace completes p from the latest walk, which went over its tombstone and all that blocks that.
@@ -109,7 +106,11 @@ func (t *tracer) trace(p *resource.DeletionProgress, walked []*vertex) error {
 			p.Causes = append(p.Causes, resource.DeletionCause{
 				Resource: t.shown.resource(v), Finalizer: finalizer, Controller: resource.FinalizerController(finalizer), WaitingSince: v.waitingSince(),
 			})
-			if err := t.chain(&p.Causes[len(p.Causes)-1], v); err != nil {
+			t.listed++
+			if t.query.Chains {
+				t.chain(&p.Causes[len(p.Causes)-1], v)
+			}
+			if err := checkListed(t.listed); err != nil {
 				return err
 			}
 		}
@@ -117,14 +118,10 @@ func (t *tracer) trace(p *resource.DeletionProgress, walked []*vertex) error {
 	return nil
 }
 
-func (t *tracer) chain(cause *resource.DeletionCause, holder *vertex) error {
-	if !t.query.Chains {
-		return nil
-	}
+func (t *tracer) chain(cause *resource.DeletionCause, holder *vertex) {
 	chain := make([]pendingDependency, holder.depth)
 	for v := holder; v.via != nil; v = v.via {
 		chain[v.depth-1] = t.shown.dependency(v)
 	}
-	t.chains[cause], t.links = chain, t.links+len(chain)
-	return resource.CheckLimit("links in all chains of blockers", t.links, maxChainLinks)
+	t.chains[cause], t.listed = chain, t.listed+len(chain)
 }

@@ -21,6 +21,12 @@ import (
 // maxReach bounds the memory of one reach, at about 200 bytes a resource.
 const maxReach = 1_000_000
 
+// checkListed bounds the entries of one answer. Many of them can show the same few resources, so a
+// budget of resources does not.
+func checkListed(entries int) error {
+	return resource.CheckLimit("dependencies and causes listed in one answer", entries, 200_000)
+}
+
 // reached returns a query for the columns of the rows that roots gives, and of all that depend on them
 // at any depth, as children or as dependent says. UNION visits each row once, however many ways lead to it.
 func reached(columns, roots, dependent string) string {
