@@ -1,0 +1,136 @@
+package store_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/arbor-store/arbor/internal/storetest"
+	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
+)
+
+func applicationOf(in resource.CreateInput) resource.ApplyInput {
+	if in.Spec == nil {
+		in.Spec = json.RawMessage(`{}`)
+	}
+	return resource.ApplyInput{CreateInput: in}
+}
+
+func (w *world) applied(in resource.ApplyInput, options ...store.WriteOption) resource.Result {
+	w.t.Helper()
+	result, err := w.Store.Apply(w.t.Context(), ops, in, options...)
+	require.NoError(w.t, err)
+	return result
+}
+
+func (w *world) applyFails(code resource.Code, in resource.ApplyInput) resource.Error {
+	w.t.Helper()
+	_, err := w.Store.Apply(w.t.Context(), ops, in)
+	return wantCode(w.t, code, err)
+}
+
+func TestApplyCreatesThenUpdates(t *testing.T) {
+	w := newWorld(t)
+	labels := map[string]string{"env": "prod"}
+	first := applicationOf(w.widgetInput("blue", storetest.Spec(`{"a": 1, "b": 2}`), storetest.Labels(labels), finalized))
+	require.Equal(t, resource.Created, w.applied(first, store.DryRun).Outcome)
+	created := w.applied(first)
+	require.Equal(t, resource.Created, created.Outcome)
+
+	first.Spec = json.RawMessage(`{"b": 2, "a": 1}`)
+	require.Equal(t, resource.Unchanged, w.applied(first).Outcome)
+
+	second := applicationOf(w.widgetInput("blue", storetest.Spec(`{"a": 3}`), storetest.Finalizer("other.example.com/x")))
+	require.Equal(t, resource.Updated, w.applied(second).Outcome)
+	blue := w.Get(created.After)
+	require.JSONEq(t, `{"a": 3}`, string(blue.Spec))
+	require.Equal(t, labels, blue.Labels, "what is left out stays")
+	require.Equal(t, []string{storetest.Cleanup}, blue.Finalizers, "finalizers count only on creation")
+
+	second.Labels = map[string]string{}
+	require.Empty(t, w.applied(second).After.Labels)
+	require.EqualValues(t, 2, w.Get(blue).Generation)
+	w.wantRecords(blue, resource.ChangeCreated, resource.ChangeUpdated, resource.ChangeUpdated)
+}
+
+func TestApplyPreconditions(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue")
+	expecting := func(name, uid string, revision *int64) resource.ApplyInput {
+		return resource.ApplyInput{CreateInput: w.widgetInput(name, storetest.Spec(`{"a": 1}`)), UID: uid, Revision: revision}
+	}
+
+	w.applyFails(resource.NotFound, expecting("red", blue.Ref(), nil))
+	w.applyFails(resource.NotFound, expecting("red", "", new(int64(1))))
+	w.applyFails(resource.Conflict, expecting("blue", uuid.NewString(), nil))
+	require.EqualValues(t, 1, w.applyFails(resource.Conflict, expecting("blue", "", new(int64(2)))).CurrentRevision)
+	require.Equal(t, "/metadata/uid", w.applyFails(resource.Invalid, expecting("blue", "blue", nil)).Violations[0].Path)
+	require.Equal(t, "/spec", w.applyFails(resource.Invalid, resource.ApplyInput{CreateInput: w.widgetInput("blue")}).Violations[0].Path)
+	_, err := w.Store.Apply(t.Context(), controller, expecting("blue", "", nil))
+	wantCode(t, resource.Forbidden, err)
+
+	require.Equal(t, 1, w.stored("widgets"))
+	require.EqualValues(t, 2, w.applied(expecting("blue", blue.Ref(), new(int64(1)))).After.Revision)
+}
+
+func TestApplyToWhatIsAboutToVanish(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue")
+	cog := w.Gadget(blue, "cog")
+	w.Delete(w.acme)
+
+	w.applyFails(resource.Terminating, applicationOf(w.widgetInput("blue")))
+	w.applyFails(resource.Terminating, applicationOf(w.widgetInput("red")))
+	require.False(t, w.Get(cog).Deleting(), "the collector has not come to it yet")
+	w.applyFails(resource.Terminating, applicationOf(storetest.Input("Gadget", blue, "cog")))
+}
+
+func TestApplyUpdatesTheWinnerOfItsName(t *testing.T) {
+	w := newWorld(t)
+	held := w.Store.Hold(t, ops, w.widgetInput("blue"))
+	var result resource.Result
+	done := w.startWaiting(func() (err error) {
+		result, err = w.Store.Apply(t.Context(), ops, applicationOf(w.widgetInput("blue", storetest.Spec(`{"a": 1}`))))
+		return err
+	})
+	held.Commit()
+
+	require.NoError(t, <-done)
+	require.Equal(t, resource.Updated, result.Outcome)
+	require.Equal(t, held.After.UID, result.After.UID)
+}
+
+func TestRacingAppliesCreateOnce(t *testing.T) {
+	w := newWorld(t)
+	replicas := []*world{w, w.replica()}
+	var group errgroup.Group
+	for i := range 20 {
+		group.Go(func() error {
+			_, err := replicas[i%2].Store.Apply(t.Context(), ops, applicationOf(w.widgetInput("blue", storetest.Spec(fmt.Sprintf(`{"n": %d}`, i)))))
+			return err
+		})
+	}
+	require.NoError(t, group.Wait())
+	require.Len(t, w.recorded()[w.at("widgets/acme/blue").UID], 20)
+}
+
+// startWaiting runs a call that must wait for a lock, and returns once it does.
+func (w *world) startWaiting(call func() error) <-chan error {
+	w.t.Helper()
+	const waiting = `SELECT count(DISTINCT pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE datname = current_database() AND NOT granted AND waitstart < clock_timestamp() - interval '100ms'`
+	before, done := w.number(waiting), make(chan error, 1)
+	go func() { done <- call() }()
+	storetest.Await(w.t, "the call waits for a lock", func() bool {
+		if len(done) > 0 {
+			w.t.Fatalf("the call did not wait, and returned %v", <-done)
+		}
+		return w.number(waiting) > before
+	})
+	return done
+}
