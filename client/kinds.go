@@ -66,9 +66,13 @@ func (c *Client) Kind(ctx context.Context, name string) (*resource.Kind, error) 
 func fetchKind[T any](ctx context.Context, c *Client, query string, variables map[string]any) (*T, error) {
 	found, err := fetch[*T](ctx, c, request{Query: query, Variables: variables})
 	if err == nil && found == nil {
-		err = resource.Errorf(resource.NotFound, "the kind %q is not registered: apply its ResourceDefinition", variables["name"])
+		err = notRegistered(variables["name"])
 	}
 	return found, err
+}
+
+func notRegistered(kind any) error {
+	return resource.Errorf(resource.NotFound, "the kind %q is not registered: apply its ResourceDefinition", kind)
 }
 
 // Rejection is a stored resource that a schema does not accept.

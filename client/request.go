@@ -82,10 +82,10 @@ func (c *Client) do(ctx context.Context, req request) (jsontext.Value, error) {
 		if f == nil {
 			return data, nil
 		}
-		f.OutcomeUnknown = req.write && (f.OutcomeUnknown || f.mayHaveRun)
-		if f.OutcomeUnknown && f.mayHaveRun {
+		if req.write && f.mayHaveRun && !f.OutcomeUnknown {
 			f.Message = "the write's outcome is unknown, so read before you send it again: " + f.Message
 		}
+		f.OutcomeUnknown = req.write && (f.OutcomeUnknown || f.mayHaveRun)
 		if !f.transient() || f.OutcomeUnknown || attempt >= c.retries || ctx.Err() != nil {
 			return data, f.Error
 		}
