@@ -1,0 +1,139 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// index finds documents by the references that others may have to them.
+type index struct {
+	plurals map[resource.GroupKind]string
+	// definitions has the document that registers each kind, and specs what each of those says.
+	definitions map[resource.GroupKind]*Document
+	specs       map[*Document]*resource.DefinitionSpec
+	byRef       map[string]*Document
+}
+
+func newIndex(documents []*Document, registered []resource.DefinitionSpec) (*index, error) {
+	x := &index{
+		plurals: map[resource.GroupKind]string{}, definitions: map[resource.GroupKind]*Document{},
+		specs: map[*Document]*resource.DefinitionSpec{}, byRef: map[string]*Document{},
+	}
+	for _, kind := range registered {
+		x.plurals[kind.GroupKind()] = kind.Plural
+	}
+	for _, d := range documents {
+		// A definition that does not decode is left for the server to explain.
+		if spec := new(resource.DefinitionSpec); d.kind() == resource.DefinitionKind && json.Unmarshal(d.Input.Spec, spec) == nil {
+			x.plurals[spec.GroupKind()], x.definitions[spec.GroupKind()], x.specs[d] = spec.Plural, d, spec
+		}
+	}
+	for _, d := range documents {
+		path := x.path(d)
+		if first := x.byRef[path]; first != nil {
+			return nil, resource.Errorf(resource.Invalid, "%s: %s is also at %s: remove one of the two", d.Position(""), path, first.Position(""))
+		}
+		x.byRef[path] = d
+		if d.Input.UID != "" {
+			x.byRef[canonical(d.Input.UID)] = d
+		}
+	}
+	return x, nil
+}
+
+func (d *Document) kind() resource.GroupKind {
+	return resource.GroupKindOf(d.Input.APIVersion, d.Input.Kind)
+}
+
+// path returns d's path, or a name as unique if its kind is unknown or its parent is given by uid.
+func (x *index) path(d *Document) string {
+	plural, parent := cmp.Or(x.plurals[d.kind()], d.kind().String()), canonical(d.Input.Parent)
+	if _, names, isPath := strings.Cut(parent, "/"); isPath {
+		parent = names
+	}
+	if parent == "" {
+		return plural + "/" + d.Input.Name
+	}
+	return plural + "/" + parent + "/" + d.Input.Name
+}
+
+// canonical spells every reference by uid as the bare uid.
+func canonical(ref string) string {
+	if _, uid, byUID := strings.Cut(ref, "/uid:"); byUID {
+		ref = uid
+	}
+	if !strings.Contains(ref, "/") {
+		return strings.ToLower(ref)
+	}
+	return ref
+}
+
+// needs returns the documents that must be applied before d, apart from its own definition.
+func (x *index) needs(d *Document) []*Document {
+	needs := []*Document{x.byRef[canonical(d.Input.Parent)]}
+	if spec := x.specs[d]; spec != nil {
+		needs = append(needs, x.definitions[spec.ParentKind()])
+	}
+	for _, owner := range d.Input.OwnerReferences {
+		needs = append(needs, x.byRef[canonical(cmp.Or(owner.Ref, owner.UID))])
+	}
+	return slices.DeleteFunc(needs, func(need *Document) bool { return need == nil })
+}
+
+// rank puts definitions first, and keeps documents at old versions together.
+func (x *index) rank(d *Document) int {
+	switch {
+	case d.kind() == resource.DefinitionKind:
+		return 0
+	case x.atOldVersion(d):
+		return 1
+	default:
+		return 2
+	}
+}
+
+// sorter is a depth-first walk that lists each document after those that it needs.
+type sorter struct {
+	*index
+	sorted, stack []*Document
+	// done is false for the documents on the stack.
+	done map[*Document]bool
+}
+
+func (x *index) sort(documents []*Document) ([]*Document, error) {
+	s := sorter{index: x, done: map[*Document]bool{}}
+	for _, d := range slices.SortedStableFunc(slices.Values(documents), func(a, b *Document) int { return x.rank(a) - x.rank(b) }) {
+		if err := s.visit(d); err != nil {
+			return nil, err
+		}
+	}
+	return s.sorted, nil
+}
+
+func (s *sorter) visit(d *Document) error {
+	if done, seen := s.done[d]; done {
+		return nil
+	} else if seen {
+		return s.cycle(d)
+	}
+	s.done[d], s.stack = false, append(s.stack, d)
+	for _, need := range s.needs(d) {
+		if err := s.visit(need); err != nil {
+			return err
+		}
+	}
+	s.done[d], s.stack, s.sorted = true, s.stack[:len(s.stack)-1], append(s.sorted, d)
+	return nil
+}
+
+func (s *sorter) cycle(start *Document) error {
+	var links []string
+	for _, d := range s.stack[slices.Index(s.stack, start):] {
+		links = append(links, s.path(d)+" ("+d.Position("")+")")
+	}
+	return resource.Errorf(resource.Invalid, "these form a cycle, where each needs the next as its parent or owner: %s -> %s", strings.Join(links, " -> "), s.path(start))
+}

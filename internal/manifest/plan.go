@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// MaxBatchBytes leaves room for the query in the server's 8 MiB request body.
+const MaxBatchBytes = 8<<20 - 16<<10
+
+// Step is one operation of a plan.
+type Step struct {
+	Input resource.ApplyInput
+	// Source is the document that a failure of the step is about.
+	Source *Document
+	// Auxiliary marks a step that only moves the storage version of Source, a definition.
+	Auxiliary bool
+}
+
+// Plan orders documents so that each comes after its definition, parent and owners, given the kinds
+// that the server has. It refuses duplicates and cycles.
+//
+// A server takes specs only at the storage version, yet an export from the middle of a migration has
+// older ones. So for a kind that the plan itself registers, the storage version moves to where each
+// document needs it, and then back.
+func Plan(documents []*Document, registered []resource.DefinitionSpec) ([]Step, error) {
+	x, err := newIndex(documents, registered)
+	if err != nil {
+		return nil, err
+	}
+	sorted, err := x.sort(documents)
+	if err != nil {
+		return nil, err
+	}
+	p := planner{index: x, storage: map[*Document]string{}}
+	for definition, spec := range x.specs {
+		if !slices.ContainsFunc(registered, func(k resource.DefinitionSpec) bool { return k.Plural == spec.Plural }) {
+			p.storage[definition] = spec.StorageVersion().Name
+		}
+	}
+	for _, d := range sorted {
+		if version, declared := x.declaredVersion(d); declared {
+			p.moveStorage(x.definitions[d.kind()], version.Name)
+		}
+		p.steps = append(p.steps, Step{Input: d.Input, Source: d})
+	}
+	for _, d := range sorted {
+		if spec := x.specs[d]; spec != nil {
+			p.moveStorage(d, spec.StorageVersion().Name)
+		}
+	}
+	return p.steps, nil
+}
+
+// declaredVersion returns d's version, if a definition among the documents declares it.
+func (x *index) declaredVersion(d *Document) (resource.Version, bool) {
+	if spec := x.specs[x.definitions[d.kind()]]; spec != nil {
+		return spec.Version(d.Input.APIVersion)
+	}
+	return resource.Version{}, false
+}
+
+func (x *index) atOldVersion(d *Document) bool {
+	version, declared := x.declaredVersion(d)
+	return declared && !version.Storage
+}
+
+type planner struct {
+	*index
+	steps []Step
+	// storage has the storage version, as of the last step, of each definition that is new to the server.
+	storage map[*Document]string
+}
+
+func (p *planner) moveStorage(definition *Document, version string) {
+	if current, isNew := p.storage[definition]; !isNew || current == version {
+		return
+	}
+	p.storage[definition] = version
+	input := definition.Input
+	if spec := *p.specs[definition]; version != spec.StorageVersion().Name {
+		spec.Versions = slices.Clone(spec.Versions)
+		for i := range spec.Versions {
+			spec.Versions[i].Storage = spec.Versions[i].Name == version
+		}
+		input.Spec, _ = json.Marshal(spec) // It was decoded from JSON.
+	}
+	p.steps = append(p.steps, Step{Input: input, Source: definition, Auxiliary: true})
+}
+
+// Batches cuts steps into as few transactions as the server's limits allow.
+func Batches(steps []Step) ([][]Step, error) {
+	var batches [][]Step
+	start, size := 0, 0
+	for i, step := range steps {
+		encoded, err := json.Marshal(resource.Operation{Apply: &step.Input})
+		if err != nil {
+			return nil, resource.Errorf(resource.Invalid, "%s: %v", step.Source.Position(""), err)
+		}
+		if err := resource.CheckLimit(step.Source.Position("")+": bytes in one request", len(encoded), MaxBatchBytes); err != nil {
+			return nil, err
+		}
+		if size += len(encoded) + 1; i > start && (size > MaxBatchBytes || i-start == resource.MaxOperations) {
+			batches, start, size = append(batches, steps[start:i]), i, len(encoded)+1
+		}
+	}
+	return append(batches, steps[start:]), nil
+}

@@ -1,0 +1,56 @@
+package manifest
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Portable is the part of a manifest that its author controls.
+type Portable struct {
+	APIVersion string           `json:"apiVersion"`
+	Kind       string           `json:"kind"`
+	Metadata   PortableMetadata `json:"metadata"`
+	Spec       json.RawMessage  `json:"spec"`
+}
+
+// PortableMetadata has nothing that the server sets.
+type PortableMetadata struct {
+	Name            string                         `json:"name"`
+	Parent          string                         `json:"parent,omitempty"`
+	Labels          map[string]string              `json:"labels,omitempty"`
+	Annotations     map[string]string              `json:"annotations,omitempty"`
+	Finalizers      []string                       `json:"finalizers,omitempty"`
+	OwnerReferences []resource.OwnerReferenceInput `json:"ownerReferences,omitempty"`
+}
+
+// Authored strips m of what the server sets. Owners keep their order, and those in paths are written as paths.
+func Authored(m resource.Manifest, paths map[uuid.UUID]string) Portable {
+	metadata := PortableMetadata{
+		Name: m.Metadata.Name, Parent: m.Metadata.Parent, Labels: m.Metadata.Labels, Annotations: m.Metadata.Annotations,
+		Finalizers: slices.DeleteFunc(slices.Clone(m.Metadata.Finalizers), setByServer),
+	}
+	for _, owner := range m.Metadata.OwnerReferences {
+		in := resource.OwnerReferenceInput{Ref: paths[owner.UID], BlockOwnerDeletion: owner.BlockOwnerDeletion}
+		if in.Ref == "" {
+			in.APIVersion, in.Kind, in.Name, in.UID = owner.APIVersion, owner.Kind, owner.Name, owner.UID.String()
+		}
+		metadata.OwnerReferences = append(metadata.OwnerReferences, in)
+	}
+	return Portable{APIVersion: m.APIVersion, Kind: m.Kind, Metadata: metadata, Spec: m.Spec}
+}
+
+// Export is Authored for another server. An Organization gets a new discriminator there, so its
+// namespace prefix is pinned.
+func Export(r *resource.Resource, paths map[uuid.UUID]string) Portable {
+	p := Authored(r.Manifest(), paths)
+	if prefix, ok := r.NamespacePrefix(); ok {
+		p.Metadata.Annotations = map[string]string{resource.NamespacePrefixAnnotation: prefix}
+		maps.Copy(p.Metadata.Annotations, r.Annotations)
+	}
+	return p
+}

@@ -1,0 +1,154 @@
+// Package manifest reads YAML and JSON manifests into inputs, orders them so that each finds what it
+// needs, and writes resources back as manifests. No value changes on the way in either direction.
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Document is one manifest, and where it came from.
+type Document struct {
+	// Input has empty, not nil, labels, annotations and owners where the manifest has none, so that
+	// applying it removes them.
+	Input resource.ApplyInput
+
+	file string
+	root *yaml.Node
+}
+
+// Position returns file:line for a JSON Pointer into d, or for as much of the pointer as d has.
+func (d *Document) Position(pointer string) string {
+	node, line := d.root, d.root.Line
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		label, value := child(node, token)
+		if value == nil {
+			break
+		}
+		node, line = value, label.Line
+	}
+	return fmt.Sprintf("%s:%d", d.file, line)
+}
+
+// child returns a member with its key, or an item twice.
+func child(node *yaml.Node, token string) (label, value *yaml.Node) {
+	if node.Kind == yaml.MappingNode {
+		for key, value := range members(node) {
+			if key.Value == token {
+				return key, value
+			}
+		}
+	} else if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(node.Content) {
+		return node.Content[i], node.Content[i]
+	}
+	return nil, nil
+}
+
+// fault is a mistake at a line of the file that is being read.
+type fault struct {
+	line    int
+	message string
+}
+
+func (f *fault) Error() string { return f.message }
+
+func faultAt(node *yaml.Node, format string, args ...any) error {
+	return &fault{node.Line, fmt.Sprintf(format, args...)}
+}
+
+// Read returns the manifests in a file's content: YAML documents or JSON values, each a manifest or a
+// list of them. Every error is resource.Invalid, and starts with the file's name.
+func Read(file string, content []byte) ([]*Document, error) {
+	roots, err := readRoots(file, content)
+	if err != nil {
+		return nil, inFile(file, err)
+	}
+	var documents []*Document
+	for _, root := range roots {
+		for _, node := range manifestsIn(root) {
+			input, err := decodeManifest(node)
+			if err != nil {
+				return nil, inFile(file, err)
+			}
+			documents = append(documents, &Document{Input: input, file: file, root: node})
+		}
+	}
+	return documents, nil
+}
+
+func inFile(file string, err error) error {
+	if f, ok := errors.AsType[*fault](err); ok {
+		return resource.Errorf(resource.Invalid, "%s:%d: %s", file, f.line, f.message)
+	} else if err != nil {
+		return resource.Errorf(resource.Invalid, "%s: %v", file, err)
+	}
+	return nil
+}
+
+// readRoots returns each document's value, with no aliases or merge keys left in it.
+func readRoots(file string, content []byte) ([]*yaml.Node, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := parse(file, text)
+	expander := newExpander(len(text))
+	for i := 0; i < len(roots) && err == nil; i++ {
+		roots[i], _, err = expander.expand(roots[i])
+	}
+	return roots, err
+}
+
+func manifestsIn(root *yaml.Node) []*yaml.Node {
+	switch {
+	case isNull(root):
+		return nil
+	case root.Kind == yaml.SequenceNode:
+		return root.Content
+	default:
+		return []*yaml.Node{root}
+	}
+}
+
+// parse tries JSON first, because YAML parsers refuse some of it: values in a row, surrogate pairs, long keys.
+func parse(file string, text []byte) ([]*yaml.Node, error) {
+	roots, err := parseJSON(text)
+	if err == nil || strings.EqualFold(filepath.Ext(file), ".json") {
+		return roots, err
+	}
+	return parseYAML(text)
+}
+
+func parseYAML(text []byte) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, yamlFault(err)
+		}
+		roots = append(roots, document.Content...)
+	}
+}
+
+// yamlFault takes the line out of the library's message, which is the only place that has it.
+func yamlFault(err error) error {
+	var line int
+	if _, noLine := fmt.Sscanf(err.Error(), "yaml: line %d:", &line); noLine != nil {
+		return err
+	}
+	return &fault{line, "not valid YAML: " + strings.TrimPrefix(err.Error(), fmt.Sprintf("yaml: line %d: ", line))}
+}

@@ -1,0 +1,66 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// YAML returns the JSON form of a value as one YAML document, which Read takes back unchanged.
+// Control characters are escaped, so it is safe on a terminal.
+func YAML(value any) ([]byte, error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := parseJSON(encoded)
+	if err != nil {
+		return nil, err
+	}
+	unquote(roots[0])
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(roots[0]); err != nil {
+		return nil, err
+	}
+	err = encoder.Close()
+	return out.Bytes(), err
+}
+
+// specialInOldYAML matches text that YAML 1.1 readers take for something else.
+var specialInOldYAML = regexp.MustCompile(`^((?i:y|n|yes|no|on|off)|<<|=|[-+]?\d[\d_]*(:\d\d?)+(\.\d*)?)$`)
+
+// unquote drops the quotes that no reader needs. The library puts back those that the syntax does.
+func unquote(node *yaml.Node) {
+	for _, item := range node.Content {
+		unquote(item)
+	}
+	switch s := node.Value; {
+	case node.Style != yaml.DoubleQuotedStyle, typeOfPlain(s) != textScalar, specialInOldYAML.MatchString(s):
+	case strings.TrimLeft(s, " \n") != s, strings.HasSuffix(s, "\n\n"):
+		// Space at the edge of a block is easily lost.
+	case !strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }):
+		node.Style = 0
+	}
+}
+
+// unescapedControls are those that JSON allows in a string.
+var unescapedControls = regexp.MustCompile(`[\x7f-\x9f]`)
+
+// JSON returns a value as indented JSON. Control characters are escaped, so it is safe on a terminal.
+func JSON(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return unescapedControls.ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
+		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
+	}), err
+}
