@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/arbor-store/arbor/client"
+	"github.com/arbor-store/arbor/internal/manifest"
+	"github.com/arbor-store/arbor/resource"
+)
+
+// sources holds the flags that name manifests.
+type sources struct {
+	files     []string
+	recursive bool
+}
+
+func addSources(cmd *cobra.Command) *sources {
+	s := new(sources)
+	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "a YAML or JSON `FILE`, a folder of them, or - for standard input; may be repeated")
+	cmd.Flags().BoolVarP(&s.recursive, "recursive", "R", false, "read folders inside folders too")
+	_ = cmd.MarkFlagFilename("filename", manifestExtensions...)
+	return s
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply -f FILE...",
+		Short: "Create or update resources from manifests, all or none",
+		Long: `Create or update resources from manifests, in one transaction. The documents may be in any order.
+
+The file is the truth: labels, annotations and owners that it leaves out are removed. What the
+server sets is ignored, except that uid and revision are preconditions.`,
+		Example: `  arborctl apply -f widgets.yaml
+  arborctl apply -R -f manifests/ --dry-run
+  arborctl export | arborctl apply -f - --batches --server https://new.example.com --token "$NEW_TOKEN"`,
+	}
+	from := addSources(cmd)
+	dryRun := cmd.Flags().Bool("dry-run", false, "run every check and print a diff, but keep nothing")
+	batches := cmd.Flags().Bool("batches", false, "allow several transactions, for more than 1,000 documents or 8 MiB")
+	cmd.RunE = a.connected(func(ctx context.Context, args []string) error {
+		if len(from.files) == 0 {
+			return failf(exitUsage, "name the manifests with -f, as in: arborctl apply -f widgets.yaml")
+		}
+		// A shell expands -f *.yaml into one flag and many arguments.
+		from.files = append(from.files, args...)
+		return a.apply(ctx, from, *dryRun, *batches)
+	})
+	return cmd
+}
+
+func (a *app) plan(ctx context.Context, from *sources) ([]manifest.Step, error) {
+	documents, err := a.readManifests(from.files, from.recursive)
+	if err != nil {
+		return nil, err
+	}
+	kinds, err := a.registered(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Plan(documents, kinds)
+}
+
+func (a *app) apply(ctx context.Context, from *sources, dryRun, inBatches bool) error {
+	steps, err := a.plan(ctx, from)
+	if err != nil {
+		return err
+	}
+	batches, err := manifest.Batches(steps)
+	if err != nil {
+		return err
+	}
+	tooMany := fmt.Sprintf("%d writes do not fit in one transaction, which takes 1,000 and 8 MiB", len(steps))
+	switch {
+	case len(batches) > 1 && dryRun:
+		return failf(exitInvalid, "%s: a dry run cannot span several, so try a part at a time", tooMany)
+	case len(batches) > 1 && !inBatches:
+		return failf(exitInvalid, "%s: --batches sends them in %d, and a failure then keeps the earlier ones", tooMany, len(batches))
+	case len(batches) > 1:
+		return a.applyBatches(ctx, batches, len(steps))
+	case dryRun:
+		return a.applyDry(ctx, steps)
+	}
+	outcomes, err := a.commit(ctx, steps)
+	a.out.write(outcomes)
+	return err
+}
+
+func (a *app) applyBatches(ctx context.Context, batches [][]manifest.Step, total int) error {
+	bar := a.newProgress("applied", total)
+	for i, batch := range batches {
+		outcomes, err := a.commit(ctx, batch)
+		if bar.clear(); err != nil {
+			return errors.Join(err, fmt.Errorf("stopped at batch %d of %d: the %d writes before it are kept", i+1, len(batches), bar.done))
+		}
+		a.out.write(outcomes)
+		bar.set(bar.done + len(batch))
+	}
+	return nil
+}
+
+// commit runs one transaction, and returns a line for each resource. It asks for no specs back.
+func (a *app) commit(ctx context.Context, steps []manifest.Step) (lines []byte, err error) {
+	var out struct {
+		Transaction []struct {
+			Outcome resource.Outcome
+			After   struct{ Path string }
+		}
+	}
+	const query = `mutation($operations: [Operation!]!) { transaction(operations: $operations) { outcome after { path } } }`
+	if err := a.client.Do(ctx, query, map[string]any{"operations": operations(steps)}, &out); err != nil {
+		return nil, atStep(steps, err)
+	}
+	for i, result := range out.Transaction {
+		if !steps[i].Auxiliary {
+			lines = fmt.Appendln(lines, escape(result.After.Path), escape(words(result.Outcome)))
+		}
+	}
+	return lines, nil
+}
+
+func (a *app) applyDry(ctx context.Context, steps []manifest.Step) error {
+	results, err := a.client.Transact(ctx, operations(steps), client.DryRun)
+	if err != nil {
+		return atStep(steps, err)
+	}
+	paths := map[uuid.UUID]string{}
+	for i, result := range results {
+		if paths[result.After.UID] = result.After.Path; steps[i].Auxiliary {
+			continue
+		}
+		if err := a.printResult(result, paths, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printResult says what a write did to a resource that remains, with a diff after a dry run.
+func (a *app) printResult(result resource.Result, paths map[uuid.UUID]string, dryRun bool) error {
+	a.out.linef("%s %s%s", result.After.Path, words(result.Outcome), dryRunNote(dryRun))
+	if !dryRun || result.Outcome == resource.Unchanged {
+		return nil
+	}
+	var before any
+	if result.Before != nil {
+		before = manifest.Authored(result.Before.Manifest(), paths)
+	}
+	return a.printDiff(result.After.Path, before, manifest.Authored(result.After.Manifest(), paths))
+}
+
+func operations(steps []manifest.Step) []resource.Operation {
+	all := make([]resource.Operation, len(steps))
+	for i := range steps {
+		all[i].Apply = &steps[i].Input
+	}
+	return all
+}
+
+func atStep(steps []manifest.Step, err error) error {
+	coded, ok := errors.AsType[*resource.Error](err)
+	if !ok || coded.Operation == nil || *coded.Operation < 0 || *coded.Operation >= len(steps) {
+		return err
+	}
+	own := *coded
+	own.Message = strings.TrimPrefix(own.Message, fmt.Sprintf("operation %d: ", *own.Operation))
+	return inDocument(steps[*own.Operation].Source, &own)
+}
+
+// inDocument puts the file and line before a server's refusal, or before each of its violations.
+func inDocument(d *manifest.Document, err error) error {
+	coded, ok := errors.AsType[*resource.Error](err)
+	if !ok {
+		return err
+	}
+	if len(coded.Violations) == 0 {
+		return resource.Errorf(coded.Code, "%s: %s", d.Position(""), coded.Message)
+	}
+	var all []error
+	for _, v := range coded.Violations {
+		all = append(all, resource.Errorf(coded.Code, "%s: %s %s: %s: %s", d.Position(v.Path), d.Input.Kind, d.Input.Name, v.Path, v.Message))
+	}
+	return errors.Join(all...)
+}

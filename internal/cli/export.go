@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/arbor-store/arbor/internal/manifest"
+	"github.com/arbor-store/arbor/resource"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export [KIND[,KIND] | KIND NAME... | REF...]",
+		Short: "Write manifests that apply loads into an empty server",
+		Long: `Write manifests that apply loads into an empty server: everything, or what you choose together
+with the definitions, ancestors and owners that it needs.
+
+Owners are written as paths, and each Organization's namespace prefix is pinned. Status, what
+the server sets, and whatever is being deleted are left out.`,
+		Example: `  arborctl export > everything.yaml
+  arborctl export --under organizations/acme -o json`,
+		ValidArgsFunction: a.completeKindsOrRefs,
+	}
+	narrow, format := a.addSelector(cmd), addFormat(cmd, formatYAML, formatJSON)
+	cmd.RunE = a.connected(func(ctx context.Context, args []string) error {
+		chosen, err := a.collect(ctx, args, narrow)
+		if err != nil {
+			return err
+		}
+		return a.export(ctx, chosen, format)
+	})
+	return cmd
+}
+
+// exporter lists resources after what they need.
+type exporter struct {
+	*app
+	// known has nil for a resource that could not be read.
+	known map[string]*resource.Resource
+	// doomed has each visited resource, and says whether a deletion has reached it or will.
+	doomed map[uuid.UUID]bool
+	paths  map[uuid.UUID]string
+	listed []*resource.Resource
+}
+
+func (a *app) export(ctx context.Context, chosen []*resource.Resource, format *format) error {
+	e := &exporter{app: a, known: map[string]*resource.Resource{}, doomed: map[uuid.UUID]bool{}, paths: map[uuid.UUID]string{}}
+	for _, r := range chosen {
+		e.known[r.Ref()], e.known[r.Path] = r, r
+	}
+	skipped := 0
+	for _, r := range chosen {
+		if err := e.visit(ctx, r); err != nil {
+			return err
+		}
+		if e.doomed[r.UID] {
+			skipped++
+		}
+	}
+	manifests := make([]manifest.Portable, len(e.listed))
+	for i, r := range e.listed {
+		manifests[i] = manifest.Export(r, e.paths)
+	}
+	if skipped > 0 {
+		a.log.linef("Left out because of deletion: %s.", count(skipped, "resource"))
+	}
+	if err := encodeAll(a.newEncoder(format, true), manifests); err != nil {
+		return err
+	}
+	return e.checkSchemas(ctx)
+}
+
+func (e *exporter) visit(ctx context.Context, r *resource.Resource) error {
+	if _, visited := e.doomed[r.UID]; visited {
+		return nil
+	}
+	if e.doomed[r.UID] = r.Deleting(); r.Deleting() {
+		return nil
+	}
+	needs, err := e.needs(ctx, r)
+	if err != nil {
+		return err
+	}
+	for _, ref := range needs {
+		needed, err := e.read(ctx, ref)
+		if err == nil && needed != nil {
+			err = e.visit(ctx, needed)
+			e.doomed[r.UID] = e.doomed[needed.UID]
+		}
+		if err != nil || e.doomed[r.UID] {
+			return err
+		}
+	}
+	e.listed, e.paths[r.UID] = append(e.listed, r), r.Path
+	return nil
+}
+
+// needs returns references to r's definition, parent and owners, and for a definition to that of its parent kind.
+func (e *exporter) needs(ctx context.Context, r *resource.Resource) (refs []string, err error) {
+	kinds, err := e.registered(ctx)
+	needed := r.GroupKind()
+	if needed == resource.DefinitionKind {
+		if i := slices.IndexFunc(kinds, func(k resource.DefinitionSpec) bool { return k.Name() == r.Name }); i >= 0 {
+			needed = kinds[i].ParentKind()
+		}
+	}
+	if i := slices.IndexFunc(kinds, func(k resource.DefinitionSpec) bool { return k.GroupKind() == needed }); i >= 0 && needed.Group != resource.BuiltInGroup {
+		refs = append(refs, definitionsPlural+"/"+kinds[i].Name())
+	}
+	if r.ParentUID != nil {
+		refs = append(refs, r.ParentUID.String())
+	}
+	for _, owner := range r.OwnerReferences {
+		refs = append(refs, owner.UID.String())
+	}
+	return refs, err
+}
+
+func (e *exporter) read(ctx context.Context, ref string) (*resource.Resource, error) {
+	if r, tried := e.known[ref]; tried {
+		return r, nil
+	}
+	r, err := e.client.Get(ctx, ref)
+	if errors.Is(err, resource.NotFound) {
+		e.log.linef("warning: this export needs %s, which is gone or which you may not read", ref)
+		r, err = nil, nil
+	}
+	e.known[ref] = r
+	return r, err
+}
+
+// checkSchemas warns of specs that their schema has since come to reject, which no server would take.
+// Only an operator can find out.
+func (e *exporter) checkSchemas(ctx context.Context) error {
+	var out struct {
+		Kinds []struct {
+			Versions []struct {
+				RejectedBy []struct {
+					Resource   resource.Identity
+					Violations resource.Violations
+				}
+			}
+		}
+	}
+	err := e.client.Do(ctx, `{ kinds { versions { rejectedBy { resource { uid } violations { path message } } } } }`, nil, &out)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, resource.Forbidden) {
+		e.log.linef("warning: the export is complete, but could not be checked against the schemas: %v", err)
+	}
+	for _, kind := range out.Kinds {
+		for _, version := range kind.Versions {
+			for _, rejected := range version.RejectedBy {
+				if path, exported := e.paths[rejected.Resource.UID]; exported {
+					e.log.linef("warning: apply will refuse %s, which no longer fits its schema: %v", path, rejected.Violations.Err())
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/spf13/cobra"
+
+	"github.com/arbor-store/arbor/internal/manifest"
+)
+
+const (
+	formatTable = "table"
+	formatJSON  = "json"
+	formatYAML  = "yaml"
+	formatName  = "name"
+	formatDiff  = "diff"
+)
+
+// format is the flag -o.
+type format struct {
+	name    string
+	choices []string
+}
+
+// addFormat gives a command -o, with the first choice as its default.
+func addFormat(cmd *cobra.Command, choices ...string) *format {
+	f := &format{choices[0], choices}
+	cmd.Flags().VarP(f, "output", "o", "one of "+strings.Join(choices, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+func (f *format) String() string { return f.name }
+
+func (f *format) Type() string { return "FORMAT" }
+
+func (f *format) Set(name string) error {
+	if !slices.Contains(f.choices, name) {
+		return fmt.Errorf("choose one of %s", strings.Join(f.choices, ", "))
+	}
+	f.name = name
+	return nil
+}
+
+// isData reports whether the format is JSON or YAML.
+func (f *format) isData() bool { return f.name == formatJSON || f.name == formatYAML }
+
+// encoder writes values as they come, as YAML documents or JSON.
+type encoder struct {
+	out    *printer
+	format string
+	// array wraps JSON values in one, which close ends.
+	array   bool
+	written int
+}
+
+func (a *app) newEncoder(f *format, array bool) *encoder {
+	return &encoder{out: a.out, format: f.name, array: array && f.name == formatJSON}
+}
+
+func (e *encoder) encode(value any) error {
+	marshal, before := manifest.JSON, ""
+	if e.format == formatYAML {
+		if marshal = manifest.YAML; e.written > 0 {
+			before = "---\n"
+		}
+	}
+	encoded, err := marshal(value)
+	if err != nil {
+		return err
+	}
+	text := string(encoded)
+	if e.array {
+		if before = ",\n  "; e.written == 0 {
+			before = "[\n  "
+		}
+		text = strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  ")
+	}
+	e.written++
+	_, err = e.out.Write([]byte(before + text))
+	return err
+}
+
+func (e *encoder) close() {
+	if e.array && e.written == 0 {
+		e.out.linef("[]")
+	} else if e.array {
+		e.out.write([]byte("\n]\n"))
+	}
+}
+
+func encodeAll[T any](e *encoder, values []T) error {
+	for _, value := range values {
+		if err := e.encode(value); err != nil {
+			return err
+		}
+	}
+	e.close()
+	return nil
+}
+
+var diffColors = map[byte]string{'-': "\x1b[31m", '+': "\x1b[32m", '@': "\x1b[36m"}
+
+// printDiff prints a unified diff of two values as YAML. A nil value is an empty document.
+func (a *app) printDiff(path string, before, after any) error {
+	var texts [2][]byte
+	for i, value := range []any{before, after} {
+		if value == nil {
+			continue
+		}
+		var err error
+		if texts[i], err = sortedYAML(value); err != nil {
+			return err
+		}
+	}
+	colored := isTerminal(a.out.file) && os.Getenv("NO_COLOR") == ""
+	var out strings.Builder
+	for line := range strings.Lines(udiff.Unified("before/"+path, "after/"+path, string(texts[0]), string(texts[1]))) {
+		color := diffColors[line[0]]
+		if line = escape(strings.TrimSuffix(line, "\n")); colored && color != "" {
+			line = color + line + "\x1b[0m"
+		}
+		out.WriteString(line + "\n")
+	}
+	a.out.write([]byte(out.String()))
+	return nil
+}
+
+// sortedYAML sorts keys, since the server keeps no order and a diff must not show one.
+func sortedYAML(value any) ([]byte, error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	var generic any
+	if err := decoder.Decode(&generic); err != nil {
+		return nil, err
+	}
+	return manifest.YAML(generic)
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/util/duration"
+)
+
+// printer writes to one stream, and remembers its first failure.
+type printer struct {
+	file *os.File
+	err  error
+}
+
+func newPrinter(file *os.File) *printer { return &printer{file: file} }
+
+// Write passes on text that is already escaped.
+func (p *printer) Write(text []byte) (n int, err error) {
+	if p.err == nil {
+		n, p.err = p.file.Write(text)
+	}
+	return n, p.err
+}
+
+func (p *printer) write(escaped []byte) { _, _ = p.Write(escaped) }
+
+// linef writes exactly one line, whatever its arguments hold.
+func (p *printer) linef(format string, args ...any) {
+	p.write([]byte(escape(fmt.Sprintf(format, args...)) + "\n"))
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// escape spells out the characters that a terminal would obey rather than show.
+func escape(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// table aligns rows in columns. Unlike a tabwriter it keeps its widths between flushes, as a watch needs.
+type table struct {
+	out    *printer
+	header []string
+	rows   [][]string
+	widths []int
+}
+
+// newTable returns a table whose header comes with the first row, if there is one.
+func newTable(out *printer, header ...string) *table { return &table{out: out, header: header} }
+
+func (t *table) row(cells ...string) {
+	if header := t.header; header != nil {
+		t.header = nil
+		t.row(header...)
+	}
+	for i, cell := range cells {
+		if i == len(t.widths) {
+			t.widths = append(t.widths, 0)
+		}
+		cells[i] = escape(cell)
+		t.widths[i] = max(t.widths[i], utf8.RuneCountInString(cells[i]))
+	}
+	t.rows = append(t.rows, cells)
+}
+
+func (t *table) flush() {
+	var text []byte
+	for _, cells := range t.rows {
+		var line []byte
+		for i, cell := range cells {
+			line = fmt.Appendf(line, "%-*s   ", t.widths[i], cell)
+		}
+		text = append(append(text, strings.TrimRight(string(line), " ")...), '\n')
+	}
+	t.rows = nil
+	t.out.write(text)
+}
+
+func age(since time.Time) string { return duration.HumanDuration(max(0, time.Since(since))) }
+
+// count returns "1 resource" or "2 resources".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// words turns MARKED_FOR_DELETION into "marked for deletion".
+func words[T ~string](constant T) string {
+	return strings.ToLower(strings.ReplaceAll(string(constant), "_", " "))
+}
+
+func dryRunNote(dryRun bool) string {
+	if dryRun {
+		return " (dry run)"
+	}
+	return ""
+}

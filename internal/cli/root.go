@@ -1,0 +1,115 @@
+// Package cli is arborctl. It uses only the public API, through package client.
+//
+// Whatever a server or a file said reaches the terminal through printer, table or package manifest,
+// each of which escapes control characters.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/arbor-store/arbor/client"
+	"github.com/arbor-store/arbor/internal/program"
+	"github.com/arbor-store/arbor/resource"
+)
+
+// app is what the commands of one run share.
+type app struct {
+	// out takes results, and log everything else.
+	out, log *printer
+	target   target
+	client   *client.Client
+	kinds    []resource.DefinitionSpec
+	// started tells a failure of the command from one of its command line.
+	started bool
+}
+
+// Main runs arborctl on the process's standard streams, and returns its exit status.
+func Main(ctx context.Context, args []string) int {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	a := &app{out: newPrinter(os.Stdout), log: newPrinter(os.Stderr)}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		err = a.out.err
+	}
+	switch {
+	case err == nil:
+		return 0
+	case !a.started:
+		a.reportUsage(cmd, err)
+		return exitUsage
+	}
+	a.report(err)
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
+	return exitStatus(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "arborctl",
+		Short: "Read and change the resources in an Arbor server",
+		Long: `Read and change the resources in an Arbor server.
+
+A REF is a path (widgets/acme/blue: the kind, each ancestor's name, then its own), a kind
+and names (widget acme/blue), or a uid. With no --server, arborctl finds a local "arbor dev".
+
+` + exitHelp,
+		Example: `  arborctl apply -f manifests/
+  arborctl tree
+  arborctl why organizations/acme`,
+		Version: program.Version(), SilenceErrors: true, SilenceUsage: true,
+	}
+	a.target.bind(root.PersistentFlags())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Reading:", []*cobra.Command{a.getCommand(), a.treeCommand(), a.kindsCommand(), a.historyCommand(), a.exportCommand()}},
+		{"Writing:", []*cobra.Command{a.applyCommand(), a.editCommand(), a.patchCommand(), a.statusCommand()}},
+		{"Deleting:", []*cobra.Command{a.deleteCommand(), a.pendingCommand(), a.whyCommand(), a.finalizersCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+// connected makes the body of a command that needs the server.
+func (a *app) connected(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		a.started = true
+		if err := refuseEmptyFlags(cmd.Flags()); err != nil {
+			return err
+		}
+		if a.client, err = a.target.connect(); err != nil {
+			return err
+		}
+		return run(cmd.Context(), args)
+	}
+}
+
+// refuseEmptyFlags keeps a shell variable that is not set from widening a filter or choosing another server.
+func refuseEmptyFlags(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if value := strings.TrimSpace(flag.Value.String()); value == "" || value == "[]" {
+			err = failf(exitUsage, "--%s is empty: give it a value, or leave it out", flag.Name)
+		}
+	})
+	return err
+}

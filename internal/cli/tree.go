@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+func (a *app) treeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tree [REF]",
+		Short: "Draw the hierarchy",
+		Long:  `Draw the hierarchy below a resource, or all of it apart from the definitions, which "arborctl kinds" lists.`,
+		Example: `  arborctl tree
+  arborctl tree organizations/acme --depth 1`,
+		Args: cobra.MaximumNArgs(2), ValidArgsFunction: a.completeRefs,
+	}
+	depth := cmd.Flags().Uint("depth", resource.MaxDepth, "draw at most `N` levels below the top")
+	cmd.RunE = a.connected(func(ctx context.Context, args []string) error {
+		var filter resource.Filter
+		if len(args) > 0 {
+			top, err := a.one(ctx, args)
+			if err != nil {
+				return err
+			}
+			filter.Under = top.Ref()
+		}
+		return a.tree(ctx, filter, int(min(*depth, resource.MaxDepth)))
+	})
+	return cmd
+}
+
+func (a *app) tree(ctx context.Context, filter resource.Filter, depth int) error {
+	var roots []*branch
+	branches := map[uuid.UUID]*branch{}
+	for r, err := range a.outline(ctx, filter) {
+		if err != nil {
+			return err
+		}
+		b := &branch{label: r.Kind + " " + r.Name + deletionNote(r)}
+		branches[r.UID] = b
+		if r.ParentUID != nil && branches[*r.ParentUID] != nil {
+			branches[*r.ParentUID].add(b)
+		} else if filter.Under != "" || r.Plural() != definitionsPlural {
+			b.label, roots = r.Path+deletionNote(r), append(roots, b)
+		}
+	}
+	if len(roots) == 0 {
+		a.log.linef("No resources found.")
+	}
+	for _, root := range roots {
+		a.out.write(root.draw(nil, "", "", depth))
+	}
+	return nil
+}
+
+const definitionsPlural = "resourcedefinitions"
+
+func deletionNote(r *resource.Resource) string {
+	if !r.Deleting() {
+		return ""
+	}
+	if holders := controllerFinalizers(r); len(holders) > 0 {
+		return "  [deleting, held by " + strings.Join(holders, ", ") + "]"
+	}
+	return "  [deleting]"
+}
+
+func controllerFinalizers(r *resource.Resource) []string {
+	return slices.DeleteFunc(slices.Clone(r.Finalizers), func(f string) bool { return f == resource.CascadeFinalizer })
+}
+
+// outline lists resources, parents first, with only what places them in the tree. The server writes
+// such fields much faster than manifests.
+func (a *app) outline(ctx context.Context, filter resource.Filter) iter.Seq2[*resource.Resource, error] {
+	return pages[*resource.Resource](ctx, a, filter, `query($filter: ResourceFilter, $after: String) {
+		page: resources(filter: $filter, first: 1000, after: $after) {
+			nodes { uid parentUid kind name path deletionTimestamp finalizers }
+			pageInfo { hasNextPage endCursor } } }`)
+}
+
+// pages runs a query with $filter and $after to the end of the connection that it calls page.
+func pages[T any](ctx context.Context, a *app, filter resource.Filter, query string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for variables := map[string]any{"filter": filter}; ; {
+			var out struct {
+				Page struct {
+					Nodes    []T
+					PageInfo struct {
+						HasNextPage bool
+						EndCursor   string
+					}
+				}
+			}
+			if err := a.client.Do(ctx, query, variables, &out); err != nil {
+				yield(*new(T), err)
+				return
+			}
+			for _, node := range out.Page.Nodes {
+				if !yield(node, nil) {
+					return
+				}
+			}
+			if variables["after"] = out.Page.PageInfo.EndCursor; !out.Page.PageInfo.HasNextPage {
+				return
+			}
+		}
+	}
+}
+
+// branch is a line of a drawing, and the lines below it.
+type branch struct {
+	label    string
+	children []*branch
+}
+
+func (b *branch) add(child *branch) { b.children = append(b.children, child) }
+
+func (b *branch) descendants() (n int) {
+	for _, child := range b.children {
+		n += 1 + child.descendants()
+	}
+	return n
+}
+
+// draw appends b's line after lead, and depth levels of its children after indent.
+func (b *branch) draw(out []byte, lead, indent string, depth int) []byte {
+	out = append(append(out, lead...), escape(b.label)...)
+	if depth == 0 && len(b.children) > 0 {
+		return fmt.Appendf(out, "  (%d below)\n", b.descendants())
+	}
+	out = append(out, '\n')
+	for i, child := range b.children {
+		if i < len(b.children)-1 {
+			out = child.draw(out, indent+"├── ", indent+"│   ", depth-1)
+		} else {
+			out = child.draw(out, indent+"└── ", indent+"    ", depth-1)
+		}
+	}
+	return out
+}

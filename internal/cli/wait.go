@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// Polling starts fast, since most deletions are.
+const (
+	firstPoll   = 20 * time.Millisecond
+	slowestPoll = time.Second
+)
+
+// awaitAll waits for tombstones to go. A timeout of zero is no limit.
+func (a *app) awaitAll(ctx context.Context, tombstones []*resource.Resource, timeout time.Duration) error {
+	if timeout != 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	for _, r := range tombstones {
+		if err := a.await(ctx, r); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return failf(exitTimeout, "%s is still there after %s, and its deletion goes on. For the cause, run: %s", r.Path, timeout, a.target.command("why", r.Path))
+		} else if err != nil {
+			return err
+		}
+		a.out.linef("%s deleted", r.Path)
+	}
+	return nil
+}
+
+func (a *app) await(ctx context.Context, r *resource.Resource) error {
+	var bar *progress
+	explain, told := true, false
+	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
+		gone, p, err := a.poll(ctx, r, explain)
+		if explain && errors.Is(err, resource.Forbidden) {
+			explain = false
+			continue
+		}
+		if gone || err != nil {
+			return err
+		}
+		if p != nil {
+			if bar == nil {
+				bar = a.newProgress("collected", p.Remaining)
+				defer bar.clear()
+			}
+			if p.State == resource.WaitingOnFinalizers && !told {
+				bar.clear()
+				a.log.linef("Waiting for controllers to remove: %s.", finalizerList(p.Finalizers))
+				told = true
+			}
+			bar.set(max(0, bar.total-p.Remaining))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// poll reports whether r is gone, and with explain, which only operators may ask for, how far it is.
+func (a *app) poll(ctx context.Context, r *resource.Resource, explain bool) (gone bool, _ *resource.DeletionProgress, _ error) {
+	var out struct {
+		Resource *struct{ DeletionProgress *resource.DeletionProgress }
+	}
+	err := a.client.Do(ctx, `query($ref: ID!, $explain: Boolean!) { resource(ref: $ref) {
+		uid deletionProgress @include(if: $explain) { state remaining finalizers { finalizer count } } } }`,
+		map[string]any{"ref": r.Ref(), "explain": explain}, &out)
+	if err != nil || out.Resource == nil {
+		return err == nil, nil, err
+	}
+	return false, out.Resource.DeletionProgress, nil
+}
