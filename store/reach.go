@@ -67,9 +67,17 @@ type vertex struct {
 	inSubtree   bool
 }
 
-const outline = `r.uid, r.parent_uid, r.lineage, r.api_version, r.kind, r.deletion_timestamp,
-	array_to_string(array_remove(r.finalizers, '` + resource.CascadeFinalizer + `'), ' ') AS finalizers,
-	nullif(r.owner_references, '[]') AS owner_references`
+// outline returns a query for up to $2 of the rows reached from the uids $1, each with the owners that
+// the JSON path $3 picks. A row with many owners is met as many times, so the recursion carries only
+// where it lies, and it is read once afterwards.
+func outline(dependent string) string {
+	return `
+		SELECT r.uid, r.parent_uid, r.lineage, r.api_version, r.kind, r.deletion_timestamp,
+			array_to_string(array_remove(r.finalizers, '` + resource.CascadeFinalizer + `'), ' '),
+			jsonb_path_query_array(nullif(r.owner_references, '[]'), $3::text::jsonpath)
+		FROM (` + reached(`r.uid, r.ctid AS place`, `r.uid = ANY($1)`, dependent) + ` LIMIT $2) k,
+		LATERAL (SELECT * FROM resource_store.resources WHERE ctid = k.place OFFSET 0) r`
+}
 
 // loadReach follows children and dependents from the roots. With blockingOnly, it leaves out the
 // dependents that nothing waits for.
@@ -80,16 +88,17 @@ func (r *reader) loadReach(ctx context.Context, roots []uuid.UUID, blockingOnly 
 		owned bool
 	}
 	var edges []edge
-	g, rights, dependent := &reach{byUID: map[uuid.UUID]*vertex{}}, r.catalog.rights(r.actor), isDependent
+	g, rights := &reach{byUID: map[uuid.UUID]*vertex{}}, r.catalog.rights(r.actor)
+	dependent, followed := isDependent, `$[*].uid`
 	if blockingOnly {
-		dependent = isBlockingOutside
+		dependent, followed = isBlockingOutside, `$[*] ? (@.blockOwnerDeletion == true).uid`
 	}
 	var uid, parent pgtype.UUID
 	var deleted pgtype.Timestamptz
 	var l, apiVersion, kind, finalizers string
 	var rawOwners []byte
 	dest := []any{&uid, &parent, &l, &apiVersion, &kind, &deleted, &finalizers, &rawOwners}
-	r.queueRows(reached(outline, `r.uid = ANY($1)`, dependent)+` LIMIT $2`, []any{column(roots, pgUID), maxReach + 1}, func(rows pgx.Rows) error {
+	r.queueRows(outline(dependent), []any{column(roots, pgUID), maxReach + 1, followed}, func(rows pgx.Rows) error {
 		if err := rows.Scan(dest...); err != nil {
 			return err
 		}
@@ -98,16 +107,14 @@ func (r *reader) loadReach(ctx context.Context, roots []uuid.UUID, blockingOnly 
 			v.deletedAt = deleted.Time.UnixMicro()
 		}
 		edges = append(edges, edge{from: parent.Bytes, to: v})
-		var owners []resource.OwnerReference
+		var owners []uuid.UUID
 		if rawOwners != nil {
 			if err := json.Unmarshal(rawOwners, &owners); err != nil {
 				return err
 			}
 		}
 		for _, owner := range owners {
-			if owner.BlockOwnerDeletion || !blockingOnly {
-				edges = append(edges, edge{from: owner.UID, to: v, owned: true})
-			}
+			edges = append(edges, edge{from: owner, to: v, owned: true})
 		}
 		return resource.CheckLimit("resources that one deletion is traced through", len(g.byUID), maxReach)
 	})
