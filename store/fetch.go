@@ -19,7 +19,12 @@ type workingSet struct {
 	absent    map[address]bool
 	// held maps the key of an advisory lock to whether it is exclusive.
 	held map[int32]bool
+	// loadedBytes counts the specs and statuses of the rows.
+	loadedBytes int
 }
+
+// maxWorkingBytes bounds a transaction's memory. No single write comes near it.
+const maxWorkingBytes = 128 << 20
 
 type entry struct {
 	*row
@@ -32,6 +37,7 @@ type entry struct {
 // forget drops the rows, for when a statement has changed some behind their back.
 func (w *workingSet) forget() {
 	w.byUID, w.byLineage, w.absent = map[uuid.UUID]*entry{}, map[lineage]*entry{}, map[address]bool{}
+	w.loadedBytes = 0
 }
 
 func (w *workingSet) remember(e *entry) { w.byUID[e.UID], w.byLineage[e.lineage] = e, e }
@@ -226,6 +232,9 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any, locked []pgty
 			return err
 		}
 		found.Spec, found.Status = spec, status
+		if t.loadedBytes += len(spec) + len(status); t.loadedBytes > maxWorkingBytes {
+			return resource.Errorf(resource.TooLarge, "the transaction's resources are past the limit of %d bytes together: split it", maxWorkingBytes)
+		}
 		a := addresses[position-1]
 		delete(t.absent, a)
 

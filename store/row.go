@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"strings"
+	"sync"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -96,10 +97,16 @@ func (f Fields) list() string {
 	return strings.Join(names, ", ")
 }
 
+// destinations spares scan an allocation that is larger than the row's own.
+var destinations = sync.Pool{New: func() any { return new([32]any) }}
+
 // scan reads a result row that has the leading columns, then f.list().
 func (f Fields) scan(rows pgx.Rows, leading ...any) (*row, error) {
 	r := new(row)
-	dest := append(make([]any, 0, 32), leading...)
+	scratch := destinations.Get().(*[32]any)
+	defer destinations.Put(scratch)
+	defer clear(scratch[:])
+	dest := append(scratch[:0], leading...)
 	for _, c := range columns {
 		if f&c.field != 0 {
 			dest = append(dest, c.dest(r))
