@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -38,11 +39,23 @@ func (h *Handler) report(ctx context.Context, c *call, op *operation, errs gqler
 	}
 	c.log.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("request_id", c.id), slog.String("subject", c.actor.Subject),
 		slog.String("type", outcome.Type), slog.String("operation", name), slog.Duration("duration", outcome.Duration), slog.Any("codes", outcome.Codes))
-	if span := trace.SpanFromContext(ctx); span.IsRecording() {
-		span.SetAttributes(attribute.String("graphql.operation.type", outcome.Type), attribute.String("graphql.operation.name", name),
-			attribute.String("arbor.request_id", c.id), attribute.StringSlice("arbor.error_codes", outcome.Codes))
-		if len(outcome.Codes) > 0 {
-			span.SetStatus(codes.Error, outcome.Codes[0])
-		}
+	traceOutcome(ctx, c, name, outcome)
+}
+
+// traceOutcome gives the operation a span of its own, since the request's span may be that of a
+// WebSocket, which carries many.
+func traceOutcome(ctx context.Context, c *call, name string, outcome Outcome) {
+	request := trace.SpanFromContext(ctx)
+	if !request.IsRecording() {
+		return
 	}
+	// A span waits in memory to be sent, and must not hold on to the whole query.
+	name = strings.Clone(name)
+	_, span := request.TracerProvider().Tracer("github.com/arbor-store/arbor/graph").Start(ctx, outcome.Type, trace.WithTimestamp(c.began),
+		trace.WithAttributes(attribute.String("graphql.operation.type", outcome.Type), attribute.String("graphql.operation.name", name),
+			attribute.String("arbor.request_id", c.id), attribute.StringSlice("arbor.error_codes", outcome.Codes)))
+	if len(outcome.Codes) > 0 {
+		span.SetStatus(codes.Error, outcome.Codes[0])
+	}
+	span.End()
 }

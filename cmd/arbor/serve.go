@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log/slog"
+	"strings"
 
 	"github.com/arbor-store/arbor/internal/auth"
 	"github.com/arbor-store/arbor/internal/program"
@@ -25,11 +26,12 @@ func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err := a.open(ctx, c.DatabaseURL); err != nil {
 		return err
 	}
-	if c.ReadDatabaseURL != "" {
+	if strings.TrimSpace(c.ReadDatabaseURL) != "" {
 		if a.standby, err = store.Open(ctx, c.ReadDatabaseURL, store.Options{Logger: log, Standby: true, Tracer: a.traces.Database()}); err != nil {
 			return err
 		}
 		defer a.standby.Close()
+		a.metrics.Pool("standby", a.standby)
 	}
 	return a.serve(ctx)
 }

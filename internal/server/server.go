@@ -15,6 +15,9 @@ import (
 
 const (
 	probeTimeout = 2 * time.Second
+	// readTimeout bounds the wait for a body that no handler reads, which net/http takes in before it
+	// answers. It does not bound a watch.
+	readTimeout = 30 * time.Second
 	// drainTimeout is a little more than the longest query or mutation.
 	drainTimeout = 35 * time.Second
 )
@@ -56,6 +59,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 	srv := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       readTimeout,
 		MaxHeaderBytes:    256 << 10,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
@@ -68,6 +72,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 		return err
 	case <-ctx.Done():
 	}
+	log.InfoContext(ctx, "shutting down")
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if err := srv.Shutdown(drain); err != nil {

@@ -20,9 +20,15 @@ import (
 	sdkresource "go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/arbor-store/arbor/internal/program"
 )
 
-const flushTimeout = 5 * time.Second
+const (
+	flushTimeout = 5 * time.Second
+	// maxAttributeLength bounds what a caller's headers can cost while spans wait to be sent.
+	maxAttributeLength = 512
+)
 
 // Traces exports spans. The nil Traces, for a process that has not asked for any, does nothing.
 type Traces struct{ provider *sdktrace.TracerProvider }
@@ -45,12 +51,17 @@ func NewTraces(ctx context.Context, service string, log *slog.Logger) (*Traces, 
 	if err != nil {
 		return nil, fmt.Errorf("set up traces: %w", err)
 	}
-	identity, err := sdkresource.New(ctx, sdkresource.WithAttributes(attribute.String("service.name", service)), sdkresource.WithFromEnv())
+	identity, err := sdkresource.New(ctx,
+		sdkresource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", program.Version())), sdkresource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("set up traces: %w", err)
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("cannot export traces", slog.Any("error", err)) }))
-	return &Traces{sdktrace.NewTracerProvider(sdktrace.WithBatcher(otlp), sdktrace.WithResource(identity))}, nil
+	limits := sdktrace.NewSpanLimits()
+	if limits.AttributeValueLengthLimit < 0 {
+		limits.AttributeValueLengthLimit = maxAttributeLength
+	}
+	return &Traces{sdktrace.NewTracerProvider(sdktrace.WithBatcher(otlp), sdktrace.WithResource(identity), sdktrace.WithRawSpanLimits(limits))}, nil
 }
 
 // Close sends the spans that are still in memory.
@@ -98,9 +109,7 @@ func endRoundTrip(ctx context.Context, err error) {
 	if err != nil {
 		span.SetStatus(codes.Error, "")
 	}
-	if span.IsRecording() {
-		span.End()
-	}
+	span.End()
 }
 
 func (r roundTrips) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
