@@ -3,13 +3,18 @@ LINTER := bin/tools/golangci-lint-$(lastword $(subst @, ,$(GOLANGCI_LINT)))
 WEB := internal/web
 GENERATED := graph/generated $(WEB)/vendor.json go.mod go.sum bench/go.mod bench/go.sum
 
-.PHONY: help build run test test-js lint generate check-generated bench assets
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+RELEASE_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/arbor-store/arbor/internal/program.version=$(VERSION)'
+SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
+.PHONY: help build run test test-race test-js fuzz lint generate check-generated dist check-dist bench assets
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: assets ## Build the programs into bin/
-	go build -o bin/ ./cmd/...
+	$(RELEASE_BUILD) -o bin/ ./cmd/...
 
 run: build ## Run everything on a private PostgreSQL, with a demo tree
 	bin/arbor dev --demo --log-format text $(ARGS)
@@ -17,12 +22,20 @@ run: build ## Run everything on a private PostgreSQL, with a demo tree
 test: ## Run the Go tests on a private PostgreSQL
 	go test $(ARGS) ./...
 
+test-race: ## Run the Go tests under the race detector
+	go test -race -timeout 30m $(ARGS) ./...
+
+fuzz: ## Run each fuzz target for FUZZTIME, which is 2000x by default
+	.ci/fuzz $(FUZZTIME)
+
 test-js: $(WEB)/node_modules build ## Run the tests that need Node.js and Chromium
 	cd $(WEB) && node --test --test-concurrency=1 test/*.test.js
 
 lint: $(LINTER) $(WEB)/node_modules ## Run the linters and type checkers
 	go vet ./...
+	go vet -tags cluster ./...
 	$(LINTER) run
+	$(LINTER) run --build-tags cluster
 	cd bench && go vet ./... && ../$(LINTER) run
 	cd $(WEB) && npm run --silent check
 
@@ -34,6 +47,24 @@ generate: $(WEB)/node_modules ## Regenerate what derives from the schema and the
 
 check-generated: generate ## Fail if generated files were out of date
 	git diff --exit-code -- $(GENERATED)
+
+dist: $(WEB)/static/vendor ## Write an archive for each of PLATFORMS, and their checksums, into dist/
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=arbor_$(VERSION)_$${os}_$$arch; \
+		mkdir -p dist/$$name/deploy; \
+		GOOS=$$os GOARCH=$$arch $(RELEASE_BUILD) -o dist/$$name/ ./cmd/...; \
+		cp -R README.md CHANGELOG.md schema.graphqls docs dist/$$name/; \
+		cp deploy/alerts.yml dist/$$name/deploy/; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256SUM) *.tar.gz > SHA256SUMS
+
+check-dist: ## Build this machine's archive, unpack it and run it
+	$(MAKE) dist PLATFORMS=$$(go env GOHOSTOS)/$$(go env GOHOSTARCH)
+	cd dist && $(SHA256SUM) -c SHA256SUMS
+	.ci/check-archive dist/*.tar.gz $(VERSION)
 
 bench: build ## Measure the release build through HTTP
 	cd bench && go run . $(ARGS)
@@ -51,3 +82,5 @@ $(WEB)/node_modules: $(WEB)/package-lock.json
 $(LINTER):
 	GOBIN="$(CURDIR)/$(@D)" go install $(GOLANGCI_LINT)
 	mv $(@D)/golangci-lint $@
+
+-include cluster.mk
