@@ -69,7 +69,7 @@ func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	fmt.Printf("\nArbor is running. Press Ctrl-C to stop it.\n\n"+
-		"  GraphiQL  %[1]s/graphiql#token=%[2]s\n  API       %[1]s/graphql\n  Token     %[3]s/token\n  Database  %[4]s\n\n",
+		"  Console   %[1]s/#token=%[2]s\n  GraphiQL  %[1]s/graphiql#token=%[2]s\n  API       %[1]s/graphql\n  Token     %[3]s/token\n  Database  %[4]s\n\n",
 		url, token, c.DataDir, databaseURL)
 
 	group, ctx := errgroup.WithContext(ctx)

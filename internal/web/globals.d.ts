@@ -2,6 +2,9 @@
 declare global {
   interface Window {
     React: typeof import("react");
+    htm: { bind(createElement: unknown): unknown };
+    dagre: typeof import("@dagrejs/dagre");
+    Diff: typeof import("diff");
     ReactDOM: typeof import("react-dom/client");
     GraphiQL: typeof import("graphiql").GraphiQL & { React: typeof import("@graphiql/react"); GraphQL: typeof import("graphql") };
   }

@@ -4,8 +4,11 @@ import { createHash } from "node:crypto";
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
 const files = [
+  "@dagrejs/dagre/dist/dagre.min.js",
+  "diff/dist/diff.min.js",
   "graphiql/graphiql.min.css",
   "graphiql/graphiql.min.js",
+  "htm/dist/htm.umd.js",
   "react-dom/umd/react-dom.production.min.js",
   "react/umd/react.production.min.js",
 ];

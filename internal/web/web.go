@@ -22,7 +22,7 @@ func Mount(mux *http.ServeMux) { mount(mux, embedded) }
 func mount(mux *http.ServeMux, files fs.FS) {
 	// GraphiQL's dialogs add style elements as they open.
 	mux.Handle("GET /graphiql", page(files, "graphiql.html", "'unsafe-inline'"))
-	mux.Handle("GET /{$}", http.RedirectHandler("graphiql", http.StatusFound))
+	mux.Handle("GET /{$}", page(files, "console.html"))
 	assets := http.FileServerFS(files)
 	mux.HandleFunc("GET /static/", func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/") {
@@ -57,7 +57,7 @@ func page(files fs.FS, name string, extraStyles ...string) http.Handler {
 		return lib
 	}
 	var html bytes.Buffer
-	must(0, must(template.New(name).Funcs(template.FuncMap{"library": locate}).ParseFS(files, "pages/"+name)).Execute(&html, nil))
+	must(0, must(template.New(name).Funcs(template.FuncMap{"library": locate}).ParseFS(files, "pages/"+name, "pages/script.html")).Execute(&html, nil))
 
 	policy := "default-src 'none'; connect-src 'self'; img-src 'self' data:; font-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'" +
 		"; script-src " + strings.Join(sources, " ") + "; style-src " + strings.Join(append(sources, extraStyles...), " ")

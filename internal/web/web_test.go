@@ -43,9 +43,26 @@ func get(files fs.FS, path string) *httptest.ResponseRecorder {
 	return w
 }
 
+func eachPage(t *testing.T, check func(t *testing.T, page string)) {
+	for name, page := range map[string]string{"console": "/", "graphiql": "/graphiql"} {
+		t.Run(name, func(t *testing.T) { check(t, page) })
+	}
+}
+
+func TestConsoleAllowsNothingInline(t *testing.T) {
+	t.Parallel()
+	policy := get(embedded, "/").Header().Get("Content-Security-Policy")
+	require.Contains(t, policy, "default-src 'none'")
+	require.NotContains(t, policy, "unsafe")
+}
+
 func TestLibrariesComeFromACDNWithIntegrityIfNotEmbedded(t *testing.T) {
 	t.Parallel()
-	w := get(withoutLibraries(t), "/graphiql")
+	eachPage(t, checkCDN)
+}
+
+func checkCDN(t *testing.T, page string) {
+	w := get(withoutLibraries(t), page)
 
 	want, got := map[string]string{}, map[string]string{}
 	for _, pin := range pins() {
@@ -65,11 +82,15 @@ func TestLibrariesComeFromACDNWithIntegrityIfNotEmbedded(t *testing.T) {
 
 func TestEmbeddedLibrariesNeedNoOtherHost(t *testing.T) {
 	t.Parallel()
+	eachPage(t, checkEmbedded)
+}
+
+func checkEmbedded(t *testing.T, page string) {
 	files := withoutLibraries(t)
 	for file := range pins() {
 		files["static/vendor/"+file] = &fstest.MapFile{Data: []byte(file)}
 	}
-	w := get(files, "/graphiql")
+	w := get(files, page)
 
 	require.NotContains(t, w.Body.String()+w.Header().Get("Content-Security-Policy"), "https:")
 	links := regexp.MustCompile(`(?:src|href)="([^"]+)"`).FindAllStringSubmatch(w.Body.String(), -1)
@@ -97,6 +118,8 @@ func TestExamplesRunOnTheDemo(t *testing.T) {
 	}
 
 	require.JSONEq(t, `["globex", "initech"]`, run("tree").Get("resources.nodes.#.name").Raw)
+	require.EqualValues(t, 1, run("preview").Get("resource.deletionPreview.outsideSubtreeCount").Int())
+	require.Equal(t, demo.Holder, run("progress").Get("pendingDeletion.nodes.0.deletionProgress.causes.0.chain.2.resource.path").Str)
 	stuck := run("blockers")
 	require.Contains(t, stuck.Raw, demo.Finalizer)
 	require.Equal(t, "widgets/acme/blue", run("create").Get("widget.resource.path").Str)

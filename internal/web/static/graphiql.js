@@ -2,7 +2,7 @@ import { parseExact } from "./exact.js";
 import { adoptToken, getToken } from "./token.js";
 
 const { React, ReactDOM, GraphiQL } = window;
-const examples = ["tree", "create", "delete", "blockers", "release"];
+const examples = ["tree", "preview", "create", "delete", "blockers", "progress", "release"];
 
 /** GraphiQL rounds the numbers in variables, so the fetcher reads them from the editor. */
 let variablesText = () => "";

@@ -65,7 +65,7 @@ async function runTab(page, title) {
 test("the printed link signs in, and opens on the examples", async () => {
   const { page, problems } = await open(arbor.link);
   assert.equal(page.url(), `${arbor.url}/graphiql`, "the token leaves the address bar");
-  assert.deepEqual(await page.locator(".graphiql-tab-button").allTextContents(), ["Tree", "Create", "Delete", "Blockers", "Release"]);
+  assert.deepEqual(await page.locator(".graphiql-tab-button").allTextContents(), ["Tree", "Preview", "Create", "Delete", "Blockers", "Progress", "Release"]);
   assert.match(await execute(page), /"name": "globex"/);
 
   await page.reload();
@@ -120,7 +120,7 @@ test("a tab with several operations runs the one chosen", async () => {
 });
 
 test("without the link, the page asks for a token", async () => {
-  const { page } = await open(`${arbor.url}/`);
+  const { page } = await open(`${arbor.url}/graphiql`);
   await page.getByText("Bearer <token>").first().waitFor();
   assert.equal(JSON.parse(await execute(page)).errors[0].extensions.code, "UNAUTHENTICATED");
 });

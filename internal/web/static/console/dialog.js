@@ -1,0 +1,50 @@
+import { refresh } from "./live.js";
+import { Callout, notify } from "./parts.js";
+import { html, useId, useLayoutEffect, useRef, useState } from "./ui.js";
+
+/**
+ * Asks before an action that cannot be undone. Focus starts on Cancel, and returns to where it was.
+ * @param {object} props
+ * @param {string} props.title
+ * @param {string} props.verb labels the button
+ * @param {boolean} props.ready
+ * @param {() => Promise<string>} props.act returns what to tell the user
+ * @param {() => void} props.onClose
+ * @param {import("react").ReactNode} props.children
+ */
+export function Confirm({ title, verb, ready, act, onClose, children }) {
+  const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
+  const cancel = useRef(/** @type {HTMLButtonElement | null} */ (null));
+  const [state, setState] = useState(/** @type {{busy?: boolean, error?: Error}} */ ({}));
+  const id = useId();
+  useLayoutEffect(() => {
+    dialog.current?.showModal();
+    cancel.current?.focus();
+  }, []);
+
+  /** @param {Event} event */
+  async function submit(event) {
+    event.preventDefault();
+    if (!ready || state.busy) return;
+    setState({ busy: true });
+    try {
+      notify(await act());
+      dialog.current?.close();
+    } catch (error) {
+      setState({ error: /** @type {Error} */ (error) });
+    }
+    refresh();
+  }
+  return html`
+    <dialog ref=${dialog} aria-labelledby=${id} onClose=${onClose} onCancel=${(/** @type {Event} */ event) => state.busy && event.preventDefault()}>
+      <form onSubmit=${submit}>
+        <h2 id=${id}>${title}</h2>
+        <div className="body">${children}</div>
+        ${state.error && html`<${Callout} tone="danger" role="alert" title="That did not work"><p>${state.error.message}</p><//>`}
+        <footer>
+          <button ref=${cancel} type="button" disabled=${state.busy} onClick=${() => dialog.current?.close()}>Cancel</button>
+          <button type="submit" className="destructive" disabled=${!ready || state.busy}>${state.busy ? "Working…" : verb}</button>
+        </footer>
+      </form>
+    </dialog>`;
+}

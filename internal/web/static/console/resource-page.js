@@ -1,0 +1,111 @@
+import { summary } from "./api.js";
+import { DeleteDialog } from "./delete-dialog.js";
+import { Details } from "./details.js";
+import { Diagnosis } from "./diagnosis.js";
+import { pretty } from "./format.js";
+import { History } from "./history.js";
+import { Icon, KindMark } from "./icons.js";
+import { Json } from "./json.js";
+import { Ago, Badge, Callout, Card, Copy, Empty, Tombstone, loaded, useTitle } from "./parts.js";
+import { useQuery } from "./query.js";
+import { resourceLink } from "./route.js";
+import { useIsOperator } from "./session.js";
+import { trail } from "./sidebar.js";
+import { html, useEffect, useState } from "./ui.js";
+
+/** @import { Change, Identity, Resource } from "./types.js" */
+
+const query = `query Resource($ref: ID!) {
+  resource(ref: $ref) {
+    ${summary} apiVersion revision generation createdAt updatedAt labels annotations finalizers manifest viewerCanWrite
+    ancestors { ${summary} }
+    owners { ${summary} }
+    ownerReferences { uid kind name blockOwnerDeletion }
+  }
+}`;
+const lastChangeQuery = `query LastChange($ref: ID!) {
+  history(filter: { ref: $ref }, first: 1) { nodes { at resource { uid kind name path manifest } } }
+}`;
+
+/** @param {{reference: string, tab: string}} props */
+export function ResourcePage({ reference, tab }) {
+  const result = useQuery(query, { ref: reference });
+  if (result.error?.code === "INVALID") return html`<${NotFound}><code>${reference}</code> is neither a uid nor a path such as <code>widgets/acme/blue</code>.<//>`;
+  // The key keeps an open dialog from passing to a namesake, when the address is a path.
+  return loaded(result, ({ resource }) =>
+    resource ? html`<${Present} key=${resource.uid} resource=${resource} tab=${tab} />` : html`<${Absent} reference=${reference} />`,
+  );
+}
+
+/** @param {{resource: Identity & {path: string}, ancestors?: Identity[], badge: import("react").ReactNode, children: import("react").ReactNode}} props */
+function Head({ resource, ancestors = [], badge, children }) {
+  useTitle(resource.path);
+  return html`
+    <nav className="crumbs" aria-label="Ancestors">
+      <a href="#/">Resources</a>
+      ${ancestors.map(({ uid, name }) => html`<a key=${uid} href=${resourceLink(uid)}>${name}</a>`)}
+    </nav>
+    <header className="page-head">
+      <${KindMark} kind=${resource.kind} />
+      <div>
+        <div className="title"><h1>${resource.name}</h1>${badge}</div>
+        <p className="muted">${resource.kind} · <code>${resource.path}</code></p>
+      </div>
+      <div className="actions"><${Copy} what="link" text=${new URL(resourceLink(resource.uid), location.href).href} />${children}</div>
+    </header>`;
+}
+
+/** @param {{resource: Resource, tab: string}} props */
+function Present({ resource, tab }) {
+  const { uid, ancestors, manifest, deletionTimestamp } = resource;
+  const [deleting, setDeleting] = useState(false);
+  useEffect(() => {
+    trail.set([...ancestors.map((ancestor) => ancestor.uid), uid]);
+    return () => trail.set([]);
+  }, [uid]);
+
+  const tabs = {
+    overview: () => html`${deletionTimestamp && html`<${Deletion} resource=${resource} />`}<${Details} resource=${resource} />`,
+    manifest: () => html`<${Card} title="Manifest" aside=${html`<${Copy} what="JSON" text=${pretty(manifest)} />`}><${Json} value=${manifest} /><//>`,
+    history: () => html`<${History} reference=${uid} />`,
+  };
+  const [current, show] = Object.entries(tabs).find(([name]) => name === tab) ?? ["overview", tabs.overview];
+  return html`
+    <${Head} resource=${resource} ancestors=${ancestors} badge=${html`<${Tombstone} resource=${resource} />`}>
+      ${resource.viewerCanWrite && !deletionTimestamp && html`<button className="caution" onClick=${() => setDeleting(true)}><${Icon} name="trash" />Delete…</button>`}
+    <//>
+    <nav className="tabs" aria-label="Views">
+      ${Object.keys(tabs).map((name) => html`
+        <a key=${name} href=${resourceLink(uid, name)} aria-current=${name === current ? "page" : undefined}>${name[0].toUpperCase() + name.slice(1)}</a>`)}
+    </nav>
+    ${show()}
+    ${deleting && html`<${DeleteDialog} resource=${resource} onClose=${() => setDeleting(false)} />`}`;
+}
+
+/** @param {{resource: Resource}} props */
+const Deletion = ({ resource }) =>
+  useIsOperator()
+    ? html`<section className="card deletion" aria-label="Deletion"><${Diagnosis} uid=${resource.uid} headline=${true} /></section>`
+    : html`<${Callout} tone="warning" icon="clock" title="This resource is being deleted">
+        <p>It stays until its finalizers and blockers are gone. An operator can see what it waits for.</p>
+      <//>`;
+
+/** @param {{reference: string}} props */
+function Absent({ reference }) {
+  return loaded(useQuery(lastChangeQuery, { ref: reference }), (/** @type {{history: {nodes: Change[]}}} */ { history: { nodes: [last] } }) => {
+    if (!last) return html`<${NotFound}>Nothing that you may read has the address <code>${reference}</code>, now or in the recorded history.<//>`;
+    return html`
+      <${Head} resource=${last.resource} badge=${html`<${Badge}>Gone<//>`} />
+      <${Callout} icon="info" title="This resource is gone">
+        <p>It was removed <${Ago} at=${last.at} />. Its history remains.</p>
+        <details><summary>Last manifest</summary><${Json} value=${last.resource.manifest} /></details>
+      <//>
+      <${History} reference=${reference} />`;
+  });
+}
+
+/** @param {{children: import("react").ReactNode}} props */
+export function NotFound({ children }) {
+  useTitle("Not found");
+  return html`<${Empty} icon="search" title="Not found">${children} <a href="#/">Go to the start.</a><//>`;
+}

@@ -1,0 +1,97 @@
+// The parts of schema.graphqls that the console selects.
+
+export interface Identity {
+  uid: string;
+  kind: string;
+  name: string;
+}
+
+/** What the `summary` selection of api.js gives. */
+export interface Summary extends Identity {
+  path: string;
+  deletionTimestamp: string | null;
+}
+
+export interface Page<T> {
+  nodes: T[];
+  edges: { cursor: string; node: T }[];
+  totalCount: number;
+  pageInfo: { hasNextPage: boolean; endCursor: string | null };
+}
+
+export interface OwnerReference extends Identity {
+  blockOwnerDeletion: boolean;
+}
+
+export interface Linked extends Summary {
+  parentUid: string | null;
+  ownerReferences: Pick<OwnerReference, "uid" | "blockOwnerDeletion">[];
+  finalizers: string[];
+}
+
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: Record<string, unknown>;
+  spec: unknown;
+  status: { controllers?: Record<string, unknown> };
+}
+
+export interface Resource extends Linked {
+  apiVersion: string;
+  revision: number;
+  generation: number;
+  createdAt: string;
+  updatedAt: string;
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  manifest: Manifest;
+  viewerCanWrite: boolean;
+  ancestors: Summary[];
+  owners: Summary[];
+  ownerReferences: OwnerReference[];
+}
+
+export interface FinalizerCount {
+  finalizer: string;
+  count: number;
+}
+
+export interface Cause {
+  resource: Linked & Pick<Manifest, "status">;
+  finalizer: string;
+  controller: string;
+  waitingSince: string;
+  chain: { resource: Linked }[];
+}
+
+export interface Progress {
+  state: "COLLECTING" | "WAITING_ON_FINALIZERS";
+  origin: Identity;
+  requestedBy: string;
+  remaining: number;
+  finalizers: FinalizerCount[];
+  causes: Cause[];
+}
+
+export interface Preview {
+  totalCount: number;
+  outsideSubtreeCount: number;
+  hiddenCount: number;
+  kinds: { group: string; kind: string; count: number }[];
+  finalizers: FinalizerCount[];
+  resources: Page<{ resource: Summary & { ancestors: { uid: string }[] }; owner: Identity | null }>;
+}
+
+export interface Change {
+  type: "CREATED" | "UPDATED" | "STATUS_UPDATED" | "FINALIZERS_UPDATED" | "MARKED_FOR_DELETION" | "DELETED";
+  at: string;
+  actor: string;
+  resource: Identity & { path: string; revision: number; manifest: Manifest };
+  cascade: { origin: Identity | null; requestedBy: string | null } | null;
+}
+
+export interface Viewer {
+  subject: string;
+  role: string;
+}
