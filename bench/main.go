@@ -1,38 +1,40 @@
-// Command bench measures Arbor's release build through HTTP. docs/performance.md has the method.
+// Command bench measures Arbor's release build through HTTP. README.md has the method.
 package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
+
+	"github.com/arbor-store/arbor/bench/compare"
 )
 
+var commands = map[string]func(ctx context.Context, args []string) error{
+	"compare": compare.Run,
+}
+
 func main() {
-	binary := flag.String("arbor", "../bin/arbor", "the server to measure")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	if err := run(ctx, *binary); err != nil {
+	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, binary string) error {
-	a, err := startArbor(ctx, binary)
-	if err != nil {
-		return err
+func run(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	name := "compare"
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		name, args = args[0], args[1:]
 	}
-	defer a.stop()
-	for _, w := range workloads {
-		value, err := w.measure(ctx, a)
-		if err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
-		}
-		fmt.Printf("%-34s %10.1f %s\n", w.name, value, w.unit)
+	command, ok := commands[name]
+	if !ok {
+		return fmt.Errorf("%q is not one of %v", name, slices.Sorted(maps.Keys(commands)))
 	}
-	return nil
+	return command(ctx, args)
 }

@@ -1,0 +1,119 @@
+package arbor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/arbor-store/arbor/bench/fixture"
+	"github.com/arbor-store/arbor/bench/load"
+	"github.com/arbor-store/arbor/bench/proc"
+)
+
+// Client calls the API. Each method checks its answer.
+type Client struct{ load.Endpoint }
+
+var (
+	createResource = load.NewOperation(`mutation($input: CreateInput!) { createResource(input: $input) { outcome resource { uid revision } } }`)
+	getResource    = load.NewOperation(`query($ref: ID!) { resource(ref: $ref) { uid name revision spec status } }`)
+	updateStatus   = load.NewOperation(`mutation($input: StatusInput!) { updateStatus(input: $input) { outcome resource { uid revision } } }`)
+	deleteResource = load.NewOperation(`mutation($ref: ID!) { deleteResource(input: {ref: $ref}) { outcome } }`)
+	watchResources = load.NewOperation(`subscription($filter: WatchFilter) { watch(filter: $filter) { type cursor resource { uid name revision spec status } } }`)
+)
+
+// New is a resource to create.
+type New struct {
+	Kind, Parent, Name, Spec string
+	// More holds further members of CreateInput, as JSON.
+	More []string
+}
+
+func apiVersion(kind string) string {
+	if kind == "Organization" || kind == "ResourceDefinition" {
+		return "rise.dev/v1alpha1"
+	}
+	return "example.dev/v1"
+}
+
+// Input returns the CreateInput as JSON.
+func (n New) Input() string {
+	input := `{"apiVersion":"` + apiVersion(n.Kind) + `","kind":"` + n.Kind + `","name":"` + n.Name + `","spec":` + n.Spec
+	if n.Parent != "" {
+		input += `,"parent":"` + n.Parent + `"`
+	}
+	for _, member := range n.More {
+		input += "," + member
+	}
+	return input + "}"
+}
+
+// Organization returns a root.
+func Organization(name string) New {
+	return New{Kind: "Organization", Name: name, Spec: fixture.OrganizationSpec}
+}
+
+// Definition returns the definition of a kind whose specs are the fixture's.
+func Definition(kind, parent string) New {
+	plural := strings.ToLower(kind) + "s"
+	return New{Kind: "ResourceDefinition", Name: plural + ".example.dev", Spec: fmt.Sprintf(
+		`{"group":"example.dev","kind":%q,"plural":%q,"parent":{"apiVersion":%q,"kind":%q},"versions":[{"name":"v1","served":true,"storage":true,"schema":%s}]}`,
+		kind, plural, apiVersion(parent), parent, fixture.SpecSchema)}
+}
+
+// Put creates resources in order, with a request for each.
+func (c Client) Put(resources ...New) error {
+	for _, n := range resources {
+		if err := c.Send(createResource.With(`{"input":`+n.Input()+`}`), load.Contains(`"CREATED"`, 1)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DefineTree registers widgets and gadgets.
+func (c Client) DefineTree() error {
+	return c.Put(Definition("Widget", "Organization"), Definition("Gadget", "Widget"))
+}
+
+// Read gets the resource at a path.
+func (c Client) Read(path string) error {
+	return c.Send(getResource.With(`{"ref":"`+path+`"}`), load.Contains(`"`+path[strings.LastIndexByte(path, '/')+1:]+`"`, 1))
+}
+
+// SetStatus writes a status that must differ from the last.
+func (c Client) SetStatus(ref, status string) error {
+	return c.Send(updateStatus.With(`{"input":{"ref":"`+ref+`","status":`+status+`}}`), load.Contains(`"UPDATED"`, 1))
+}
+
+// Delete asks for a deletion.
+func (c Client) Delete(ref string) error {
+	return c.Send(deleteResource.With(`{"ref":"`+ref+`"}`), load.Contains(`"outcome"`, 1))
+}
+
+// Remove deletes a resource, and waits until it is gone.
+func (c Client) Remove(ctx context.Context, ref string) error {
+	if err := c.Delete(ref); err != nil {
+		return err
+	}
+	return proc.Await(ctx, 10*time.Millisecond, func() error {
+		return c.Send(getResource.With(`{"ref":"`+ref+`"}`), load.Contains(`{"data":{"resource":null}}`, 1))
+	})
+}
+
+// ExpectCount checks how many resources match a filter, given as a GraphQL literal.
+func (c Client) ExpectCount(filter string, n int) error {
+	count := load.NewOperation(`{ resources(filter: ` + filter + `) { totalCount } }`)
+	return c.Send(count.With(`{}`), load.Contains(fmt.Sprintf(`"totalCount":%d}`, n), 1))
+}
+
+// WatchKind opens a watch over server-sent events, and waits until it has caught up.
+func (c Client) WatchKind(ctx context.Context, plural string) (load.Stream, error) {
+	request := watchResources.With(`{"filter":{"kinds":["` + plural + `"]}}`)
+	request.Accept = "text/event-stream"
+	stream, err := c.Open(ctx, request)
+	if err == nil {
+		_, err = stream.Past(`"BOOKMARK"`)
+	}
+	return stream, err
+}

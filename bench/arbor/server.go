@@ -1,0 +1,121 @@
+// Package arbor runs Arbor's built programs, and calls them as any client would.
+package arbor
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/arbor-store/arbor/bench/load"
+	"github.com/arbor-store/arbor/bench/proc"
+)
+
+// Build is the folder with the programs to measure.
+type Build string
+
+// BuildFlag declares -bin.
+func BuildFlag(flags *flag.FlagSet) *Build {
+	return (*Build)(flags.String("bin", "../bin", "the `folder` with arbor and arbor-gc"))
+}
+
+// Server is a running `arbor dev` or `arbor serve`.
+type Server struct {
+	Client
+	*proc.Process
+	DatabaseURL string
+
+	build Build
+	dir   string
+}
+
+func (b Build) start(dir, program string, args ...string) (*proc.Process, error) {
+	return proc.Server{Program: filepath.Join(string(b), program), Args: args, Dir: dir, StopSignal: syscall.SIGTERM}.Start()
+}
+
+// Dev runs `arbor dev` on a data folder, with default settings but for args. A nil certificate means plain HTTP.
+func (b Build) Dev(ctx context.Context, dir string, certificate *load.Certificate, args ...string) (*Server, error) {
+	var trust *tls.Config
+	if certificate != nil {
+		trust, args = certificate.Trust, append(args, "--tls-cert-file", certificate.CertFile, "--tls-key-file", certificate.KeyFile)
+	}
+	process, err := b.start(dir, "arbor", append([]string{"dev", "--data-dir", dir, "--listen", "127.0.0.1:0"}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Process: process, build: b, dir: dir}
+	return s.await(ctx, func() error {
+		url, urlErr := s.read("url")
+		token, tokenErr := s.read("token")
+		s.DatabaseURL, err = s.read("database-url")
+		s.Endpoint = load.NewEndpoint(url, token, trust)
+		return errors.Join(urlErr, tokenErr, err)
+	})
+}
+
+// Serve runs `arbor serve` on the same database, for the same token.
+func (s *Server) Serve(ctx context.Context) (*Server, error) {
+	ports, err := proc.FreePorts(1)
+	if err != nil {
+		return nil, err
+	}
+	address := "127.0.0.1:" + ports[0]
+	config, err := WriteAuthConfig(s.dir, s.Token, `"subject": "dev", "role": "operator"`)
+	if err != nil {
+		return nil, err
+	}
+	other := *s
+	other.Endpoint = load.NewEndpoint("http://"+address, s.Token, nil)
+	other.Process, err = s.build.start(s.dir, "arbor", "serve", "--database-url", s.DatabaseURL, "--auth-config", config, "--listen", address)
+	if err != nil {
+		return nil, err
+	}
+	return other.await(ctx, func() error { return nil })
+}
+
+// await stops the server unless it comes to be found and ready.
+func (s *Server) await(ctx context.Context, find func() error) (*Server, error) {
+	err := s.AwaitReady(ctx, func() error {
+		if err := find(); err != nil {
+			return err
+		}
+		return s.Send(load.Request{Path: "/readyz"})
+	})
+	if err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+// WriteAuthConfig returns a file with one token. The identity is the other members of its entry.
+func WriteAuthConfig(dir, token, identity string) (string, error) {
+	path := filepath.Join(dir, "auth.json")
+	return path, os.WriteFile(path, fmt.Appendf(nil, `{"tokens": [{"sha256": "%x", %s}]}`, sha256.Sum256([]byte(token)), identity), 0o600)
+}
+
+// Postgres returns the processes of the server's database.
+func (s *Server) Postgres() ([]int, error) {
+	lock, err := s.read("postgres/postmaster.pid")
+	if err != nil {
+		return nil, err
+	}
+	line, _, _ := strings.Cut(lock, "\n")
+	pid, err := strconv.Atoi(line)
+	if err != nil {
+		return nil, err
+	}
+	return proc.Family(pid)
+}
+
+func (s *Server) read(name string) (string, error) {
+	text, err := os.ReadFile(filepath.Join(s.dir, name))
+	return strings.TrimSpace(string(text)), err
+}

@@ -1,0 +1,139 @@
+package compare
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/arbor-store/arbor/bench/load"
+	"github.com/arbor-store/arbor/bench/table"
+)
+
+// samples holds a figure from each round, by workload and system.
+type samples map[string]map[string][]float64
+
+func (s samples) add(system string, figures map[string]float64) {
+	for workload, figure := range figures {
+		if s[workload] == nil {
+			s[workload] = map[string][]float64{}
+		}
+		s[workload][system] = append(s[workload][system], figure)
+	}
+}
+
+type report struct {
+	Cores   int               `json:"cores"`
+	Rounds  int               `json:"rounds"`
+	Scale   float64           `json:"scale"`
+	TLS     bool              `json:"arborOverTLS"`
+	Setups  map[string]string `json:"systems"`
+	Results []result          `json:"results"`
+}
+
+type result struct {
+	Workload string               `json:"workload"`
+	Title    string               `json:"title"`
+	Unit     string               `json:"unit"`
+	Medians  map[string]float64   `json:"medians"`
+	Samples  map[string][]float64 `json:"samples"`
+	Verdicts []verdict            `json:"verdicts,omitempty"`
+}
+
+// verdict has a ratio above 1 if Arbor does better than the peer.
+type verdict struct {
+	Peer   string  `json:"peer"`
+	Ratio  float64 `json:"ratio"`
+	Target float64 `json:"target"`
+	Met    bool    `json:"met"`
+}
+
+func newReport(o options, contenders []contender, s samples) report {
+	r := report{Cores: runtime.NumCPU(), Rounds: o.rounds, Scale: o.scale, TLS: o.tls, Setups: map[string]string{}}
+	for _, c := range contenders {
+		r.Setups[c.name] = c.setup
+	}
+	for _, w := range workloads {
+		if slices.Contains(o.workloads, w.name) {
+			r.Results = append(r.Results, newResult(w, s[w.name]))
+		}
+	}
+	return r
+}
+
+func newResult(w workload, samples map[string][]float64) result {
+	r := result{Workload: w.name, Title: w.title, Unit: w.unit, Medians: map[string]float64{}, Samples: samples}
+	for system, figures := range samples {
+		r.Medians[system] = load.Median(figures)
+	}
+	for _, t := range w.targets {
+		if v, ok := r.judge(t); ok {
+			r.Verdicts = append(r.Verdicts, v)
+		}
+	}
+	return r
+}
+
+// judge gives no verdict unless every system that the target speaks of was measured.
+func (r result) judge(t target) (verdict, bool) {
+	if t.peer == betterPeer {
+		a, aOK := r.judge(target{kubernetesName, t.times})
+		b, bOK := r.judge(target{postgraphileName, t.times})
+		if b.Ratio < a.Ratio {
+			a = b
+		}
+		return a, aOK && bOK
+	}
+	ours, theirs := r.Medians[arborName], r.Medians[t.peer]
+	if ours == 0 || theirs == 0 {
+		return verdict{}, false
+	}
+	ratio := theirs / ours
+	if r.Unit == perSecond {
+		ratio = ours / theirs
+	}
+	return verdict{t.peer, ratio, t.times, ratio >= t.times}, true
+}
+
+func (r report) write(o options) error {
+	r.print(o.systems)
+	encoded, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	if o.json == "" {
+		fmt.Printf("\n%s\n", encoded)
+	} else if err := os.WriteFile(o.json, append(encoded, '\n'), 0o644); err != nil {
+		return err
+	}
+	if o.chart == "" {
+		return nil
+	}
+	return r.draw(o.chart)
+}
+
+func (r report) print(systems []string) {
+	rows := [][]string{slices.Concat([]string{"workload"}, systems, []string{"ratio (target)"})}
+	for _, result := range r.Results {
+		row := []string{result.Title}
+		for _, system := range systems {
+			cell := "-"
+			if median, ok := result.Medians[system]; ok {
+				cell = table.Figure(median, result.Unit)
+			}
+			row = append(row, cell)
+		}
+		var verdicts []string
+		for _, v := range result.Verdicts {
+			verdicts = append(verdicts, fmt.Sprintf("%.2f× %s (%g×, %s)", v.Ratio, v.Peer, v.Target, table.Verdict(v.Met)))
+		}
+		rows = append(rows, append(row, strings.Join(verdicts, "; ")))
+	}
+	table.Print(rows)
+	fmt.Printf("\nMedians. Rounds: %d. Scale: %g. Cores, shared with the load: %d.\n", r.Rounds, r.Scale, r.Cores)
+	for _, system := range systems {
+		fmt.Printf("%s: %s\n", system, r.Setups[system])
+	}
+}

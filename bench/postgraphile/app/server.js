@@ -1,0 +1,28 @@
+// Usage: node server.js DATABASE_URL PORT WORKERS
+import cluster from "node:cluster";
+import { createServer } from "node:http";
+
+const [connectionString, port, workers] = process.argv.slice(2);
+
+if (cluster.isPrimary && workers > 1) {
+  for (let i = 0; i < workers; i++) cluster.fork();
+} else {
+  const { postgraphile } = await import("postgraphile");
+  const { makePgService } = await import("postgraphile/adaptors/pg");
+  const { grafserv } = await import("postgraphile/grafserv/node");
+  const { PostGraphileAmberPreset } = await import("postgraphile/presets/amber");
+
+  const poolConfig = { max: Math.ceil(16 / workers), idleTimeoutMillis: 0 };
+  const instance = postgraphile({
+    extends: [PostGraphileAmberPreset],
+    // The first would hide relations that have only partial indexes. Relay's ids are not needed.
+    disablePlugins: ["PgIndexBehaviorsPlugin", "NodePlugin"],
+    // Lists cost less than connections.
+    schema: { defaultBehavior: "-connection +list" },
+    pgServices: [makePgService({ connectionString, schemas: ["resource_store"], pubsub: false, poolConfig })],
+    grafserv: { graphiql: false, websockets: false, watch: false, outputDataAsString: true },
+  });
+  const server = createServer({ keepAliveTimeout: 0 });
+  await instance.createServ(grafserv).addTo(server);
+  server.listen(Number(port), "127.0.0.1");
+}
