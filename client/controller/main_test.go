@@ -1,0 +1,123 @@
+package controller_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/arbor-store/arbor/client"
+	"github.com/arbor-store/arbor/client/controller"
+	"github.com/arbor-store/arbor/internal/apitest"
+	"github.com/arbor-store/arbor/internal/storetest"
+	"github.com/arbor-store/arbor/resource"
+)
+
+func TestMain(m *testing.M) { storetest.Main(m) }
+
+type spec struct {
+	Size int `json:"size"`
+}
+
+type (
+	widget           = client.Object[spec]
+	widgetController = controller.Controller[spec]
+)
+
+// world is a server with the Organization acme, and a controller's client.
+type world struct {
+	*storetest.Fixture
+	t    testing.TB
+	c    *client.Client
+	acme *resource.Resource
+}
+
+func newWorld(t testing.TB) *world {
+	f := storetest.New(t)
+	return &world{Fixture: f, t: t, c: connect(t, apitest.Serve(t, f.Store).URL), acme: f.Organization("acme")}
+}
+
+func connect(t testing.TB, url string, options ...client.Option) *client.Client {
+	c, err := client.New(url, apitest.ControllerToken, options...)
+	require.NoError(t, err)
+	t.Cleanup(c.Close)
+	return c
+}
+
+// start runs a controller of widgets until the test ends or stop is called.
+func (w *world) start(c widgetController) (stop func()) {
+	c.Client, c.Kind, c.Logger = w.c, "Widget", slog.New(slog.DiscardHandler)
+	ctx, cancel := context.WithCancel(w.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { assert.NoError(w.t, c.Run(ctx)) })
+	stop = func() { cancel(); running.Wait() }
+	w.t.Cleanup(stop)
+	return stop
+}
+
+func (w *world) resize(r *resource.Resource, size int) {
+	_, err := w.Store.Patch(w.t.Context(), storetest.Operator, resource.PatchInput{Ref: r.Ref(), Spec: storetest.JSON(spec{size})})
+	require.NoError(w.t, err)
+}
+
+func (w *world) awaitStatus(r *resource.Resource, want int) {
+	w.t.Helper()
+	storetest.Await(w.t, fmt.Sprint("the status of ", r.Name, " is ", want), func() bool {
+		got, err := client.Status[int](w.Get(r), storetest.Controller.Slot())
+		require.NoError(w.t, err)
+		return got != nil && *got == want
+	})
+}
+
+func receive[T any](t testing.TB, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(time.Minute):
+		t.Fatal("gave up waiting for a call")
+	}
+	return value
+}
+
+func reportSize(_ context.Context, o *widget) (controller.Result, error) {
+	return controller.Result{Status: o.Spec.Size}, nil
+}
+
+// BenchmarkConverge times a controller from its start until 10,000 resources have a finalizer and a status.
+func BenchmarkConverge(b *testing.B) {
+	const count = 10_000
+	for range b.N {
+		b.StopTimer()
+		w := newWorld(b)
+		for done := 0; done < count; done += resource.MaxOperations {
+			operations := make([]resource.Operation, resource.MaxOperations)
+			for i := range operations {
+				operations[i].Create = new(storetest.Input("Widget", w.acme, fmt.Sprint("w", done+i)))
+			}
+			_, err := w.Store.Transact(b.Context(), storetest.Operator, operations)
+			require.NoError(b, err)
+		}
+		cursor, err := w.Store.WatchCursor(b.Context())
+		require.NoError(b, err)
+
+		b.StartTimer()
+		stop := w.start(widgetController{Reconcile: reportSize, Finalizer: storetest.Cleanup, Cleanup: func(context.Context, *widget) error { return nil }})
+		converged := 0
+		for event, err := range w.Store.Watch(b.Context(), storetest.Operator, resource.Watch{After: cursor}) {
+			require.NoError(b, err)
+			if event.Change != nil && event.Change.Type == resource.ChangeStatusUpdated {
+				if converged++; converged == count {
+					break
+				}
+			}
+		}
+		b.StopTimer()
+		stop()
+	}
+	b.ReportMetric(float64(count*b.N)/b.Elapsed().Seconds(), "resources/s")
+}
