@@ -3,11 +3,14 @@ package client_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"iter"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -207,4 +210,39 @@ func label(r *resource.Resource) string {
 		return "nothing"
 	}
 	return fmt.Sprint(r.Name, "@", r.Revision)
+}
+
+// stream is a script whose every connection has one bookmark, and then an error.
+func stream(code resource.Code) *script {
+	return &script{status: 200, header: http.Header{"Content-Type": {"text/event-stream"}}, body: ":\r\n\r\n" +
+		"event: next\r\ndata: {\"data\": {\"it\": {\"type\": \"BOOKMARK\", \"cursor\": \"here\"}}}\r\n\r\n" +
+		"event: next\ndata: {\"errors\": [{\"extensions\": {\"code\": \"" + string(code) + "\"}}]}\n\n"}
+}
+
+func TestWatchResumesWithANewToken(t *testing.T) {
+	t.Parallel()
+	s := stream(resource.Unauthenticated)
+	c := s.client(t, client.WithTokenSource(func(context.Context) (string, error) { return fmt.Sprint("token", len(s.sent)), nil }))
+	watch := follow(t, c, resource.Watch{})
+	watch.next()
+	watch.next()
+	require.Equal(t, "Bearer token1", s.sent[1].Header.Get("Authorization"))
+	require.Contains(t, string(must(io.ReadAll(s.sent[1].Body))), `"after":"here"`)
+
+	s.status, s.body = 401, ""
+	_, err, _ := watch.pull()
+	require.ErrorIs(t, err, resource.Unauthenticated)
+}
+
+func TestWatchBacksOffUpToACap(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := stream(resource.Unavailable)
+		watch := follow(t, s.client(t), resource.Watch{})
+		watch.next()
+		s.status, s.body = 502, ""
+		_, err, _ := watch.pull()
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		require.InDelta(t, 25, len(s.sent), 8, "in a minute: seven quick attempts, then one every 2.5 to 5 s")
+	})
 }

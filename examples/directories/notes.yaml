@@ -2,7 +2,7 @@ apiVersion: example.dev/v1
 kind: Directory
 metadata:
   name: notes
-  parent: organizations/acme
+  parent: organizations/globex
 spec:
   files:
     hello.txt: |
