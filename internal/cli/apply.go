@@ -71,6 +71,39 @@ func (a *app) apply(ctx context.Context, from *sources, dryRun, inBatches bool) 
 	if err != nil {
 		return err
 	}
+	steps, copies := a.withoutCopies(ctx, steps)
+	if len(steps) > 0 {
+		if err := a.applySteps(ctx, steps, dryRun, inBatches); err != nil {
+			return err
+		}
+	}
+	for _, r := range copies {
+		a.out.linef("%s unchanged%s%s", r.Path, dryRunNote(dryRun), deletionNote(r))
+	}
+	return nil
+}
+
+// withoutCopies takes out exact copies of tombstones and of resources at old versions, as get prints
+// them. They ask for no change, yet a server refuses to apply either. Any doubt leaves a step in.
+func (a *app) withoutCopies(ctx context.Context, steps []manifest.Step) (rest []manifest.Step, copies []*resource.Resource) {
+	storage := map[resource.GroupKind]string{}
+	for _, k := range a.kinds {
+		storage[k.GroupKind()] = k.APIVersion(k.StorageVersion().Name)
+	}
+	for _, step := range steps {
+		in := step.Input
+		if in.UID != "" && (step.Source.Deleting() || in.APIVersion != storage[resource.GroupKindOf(in.APIVersion, in.Kind)]) {
+			if r, err := a.client.Get(ctx, in.UID); err == nil && manifest.Describes(in, r) {
+				copies = append(copies, r)
+				continue
+			}
+		}
+		rest = append(rest, step)
+	}
+	return rest, copies
+}
+
+func (a *app) applySteps(ctx context.Context, steps []manifest.Step, dryRun, inBatches bool) error {
 	batches, err := manifest.Batches(steps)
 	if err != nil {
 		return err
@@ -130,8 +163,11 @@ func (a *app) applyDry(ctx context.Context, steps []manifest.Step) error {
 		return atStep(steps, err)
 	}
 	paths := map[uuid.UUID]string{}
+	for _, result := range results {
+		paths[result.After.UID] = result.After.Path
+	}
 	for i, result := range results {
-		if paths[result.After.UID] = result.After.Path; steps[i].Auxiliary {
+		if steps[i].Auxiliary {
 			continue
 		}
 		if err := a.printResult(result, paths, true); err != nil {

@@ -150,4 +150,3 @@ func (a *app) delete(ctx context.Context, targets []*resource.Resource, o *delet
 	}
 	return a.awaitAll(ctx, tombstones, o.timeout)
 }
-

@@ -124,7 +124,9 @@ func (a *app) one(ctx context.Context, args []string) (*resource.Resource, error
 }
 
 // pinned is a reference to r that no later resource can take over.
-func pinned(r *resource.Resource) string { return resource.Ref{Plural: r.Plural(), UID: r.UID}.String() }
+func pinned(r *resource.Resource) string {
+	return resource.Ref{Plural: r.Plural(), UID: r.UID}.String()
+}
 
 // selector holds the flags that narrow a listing.
 type selector struct{ labels, under string }

@@ -44,6 +44,15 @@ func Authored(m resource.Manifest, paths map[uuid.UUID]string) Portable {
 	return Portable{APIVersion: m.APIVersion, Kind: m.Kind, Metadata: metadata, Spec: m.Spec}
 }
 
+// Describes reports whether in is a copy of r at its current revision, with nothing changed.
+func Describes(in resource.ApplyInput, r *resource.Resource) bool {
+	spec, err := resource.ParseJSON(in.Spec, "/spec")
+	return err == nil && spec.Equal(r.Spec) && in.UID == r.Ref() && in.Revision != nil && *in.Revision == r.Revision &&
+		in.APIVersion == r.APIVersion && in.Kind == r.Kind && in.Name == r.Name && in.Parent == r.ParentPath &&
+		maps.Equal(in.Labels, r.Labels) && maps.Equal(in.Annotations, r.Annotations) &&
+		slices.Equal(in.OwnerReferences, Authored(r.Manifest(), nil).Metadata.OwnerReferences)
+}
+
 // Export is Authored for another server. An Organization gets a new discriminator there, so its
 // namespace prefix is pinned.
 func Export(r *resource.Resource, paths map[uuid.UUID]string) Portable {

@@ -42,6 +42,13 @@ func (d *Document) Position(pointer string) string {
 	return fmt.Sprintf("%s:%d", d.file, line)
 }
 
+// Deleting reports whether d was written from a tombstone.
+func (d *Document) Deleting() bool {
+	_, metadata := child(d.root, "metadata")
+	_, timestamp := child(metadata, "deletionTimestamp")
+	return timestamp != nil && !isNull(timestamp)
+}
+
 // child returns a member with its key, or an item twice.
 func child(node *yaml.Node, token string) (label, value *yaml.Node) {
 	if node.Kind == yaml.MappingNode {
@@ -138,17 +145,31 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, yamlFault(err)
+			return nil, yamlFault(err, text)
 		}
 		roots = append(roots, document.Content...)
 	}
 }
 
 // yamlFault takes the line out of the library's message, which is the only place that has it.
-func yamlFault(err error) error {
+func yamlFault(err error, text []byte) error {
 	var line int
 	if _, noLine := fmt.Sscanf(err.Error(), "yaml: line %d:", &line); noLine != nil {
-		return err
+		return fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	return &fault{line, "not valid YAML: " + strings.TrimPrefix(err.Error(), fmt.Sprintf("yaml: line %d: ", line))}
+	return &fault{line, "not valid YAML: " + strings.TrimPrefix(err.Error(), fmt.Sprintf("yaml: line %d: ", line)) + invisibleCause(text, line)}
+}
+
+// invisibleCause names what looks like a space and is not, on or next to the line that the library blames.
+func invisibleCause(text []byte, blamed int) string {
+	for i, line := range strings.Split(string(text), "\n") {
+		switch number := i + 1; {
+		case number < blamed-1 || number > blamed+1:
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf(" (line %d is indented with a tab: use spaces)", number)
+		case strings.ContainsRune(line, '\u00a0'):
+			return fmt.Sprintf(" (line %d has a no-break space: use an ordinary one)", number)
+		}
+	}
+	return ""
 }
