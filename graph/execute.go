@@ -15,8 +15,6 @@ import (
 	"github.com/arbor-store/arbor/store"
 )
 
-var errTimeout = resource.Errorf(resource.Unavailable, "the operation took more than the limit of %s: ask for less at a time", operationTimeout)
-
 // request is a GraphQL request, on any transport.
 type request struct {
 	Query         *string        `json:"query"`
@@ -30,6 +28,8 @@ type operation struct {
 	doc        *document
 	definition *ast.OperationDefinition
 	variables  map[string]any
+	// size is about how many bytes of its request it keeps.
+	size int
 }
 
 // response is a GraphQL response. data is nil if the operation never began.
@@ -69,7 +69,7 @@ func (h *Handler) prepare(ctx context.Context, req request) (*operation, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &operation{doc: doc, definition: definition, variables: variables}, nil
+	return &operation{doc: doc, definition: definition, variables: variables, size: len(*req.Query) + len(req.Variables)}, nil
 }
 
 func isConditional(set ast.SelectionSet) bool {
@@ -85,23 +85,20 @@ func isConditional(set ast.SelectionSet) bool {
 	})
 }
 
-// run executes a query or a mutation, unless the server is overloaded.
-func (h *Handler) run(ctx context.Context, c *call, op *operation) (response, error) {
-	if err := h.operations.enter(ctx, 1); err != nil {
-		return response{}, err
-	}
-	defer h.operations.leave(1)
+// run executes a query or a mutation, and then gives back the place that admit found for it.
+func (h *Handler) run(ctx context.Context, c *call, op *operation, admitted *ticket) response {
+	defer admitted.release()
 	if op.definition.Operation == ast.Query && c.eventual && h.config.Standby != nil {
 		c.store = h.config.Standby
 	}
-	return h.execute(ctx, c, op), nil
+	return h.execute(ctx, c, op)
 }
 
 func isWatchCursor(field *ast.Field) bool { return field.Name == "watchCursor" }
 
 // execute runs a query, a mutation, or a subscription for one event.
 func (h *Handler) execute(ctx context.Context, c *call, op *operation) response {
-	ctx, stop := context.WithTimeoutCause(ctx, operationTimeout, errTimeout)
+	ctx, stop := context.WithTimeoutCause(ctx, h.config.OperationTimeout, h.errTimeout)
 	defer stop()
 	ctx, abort := store.WithBudget(context.WithValue(ctx, callKey{}, c), maxResources, maxResponseBytes)
 	defer abort(nil)

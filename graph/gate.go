@@ -1,10 +1,13 @@
 package graph
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"sync/atomic"
 	"time"
 
+	"github.com/vektah/gqlparser/v2/ast"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/arbor-store/arbor/resource"
@@ -22,7 +25,11 @@ const (
 	queuePatience  = time.Second
 )
 
-var errOverloaded = resource.Errorf(resource.Unavailable, "the server is overloaded, and did nothing: try again in a second")
+var (
+	errOverloaded   = resource.Errorf(resource.Unavailable, "the server is overloaded, and did nothing: try again in a second")
+	errBodyTooLarge = resource.Errorf(resource.TooLarge, "the request body is past the limit of %d bytes", maxBodyBytes)
+	errBodyCutShort = resource.Errorf(resource.Invalid, "the request body did not arrive whole")
+)
 
 // gate bounds how much of something is in use, and sheds what would wait too long for it.
 type gate struct {
@@ -53,3 +60,71 @@ func (g *gate) enter(ctx context.Context, n int64) error {
 }
 
 func (g *gate) leave(n int64) { g.places.Release(n) }
+
+// ticket holds places of a gate. The zero ticket holds none.
+type ticket struct {
+	gate   *gate
+	places int64
+}
+
+func (g *gate) ticket(ctx context.Context, n int64) (ticket, error) {
+	if err := g.enter(ctx, n); err != nil {
+		return ticket{}, err
+	}
+	return ticket{gate: g, places: n}, nil
+}
+
+// keep gives back all places but n.
+func (t *ticket) keep(n int64) {
+	if t.places > n {
+		t.gate.leave(t.places - n)
+		t.places = n
+	}
+}
+
+// release may be called more than once.
+func (t *ticket) release() { t.keep(0) }
+
+// admit finds a place for an operation, unless the server is overloaded.
+func (h *Handler) admit(ctx context.Context, op *operation) (ticket, error) {
+	switch op.definition.Operation {
+	case ast.Subscription:
+		// A watch keeps its request for as long as it lasts, so a large one counts as several.
+		return h.watches.ticket(ctx, int64(1+op.size/smallBodyBytes))
+	case ast.Mutation:
+		return h.mutations.ticket(ctx, 1)
+	default:
+		return h.operations.ticket(ctx, 1)
+	}
+}
+
+// receive reads a request body or a message, whose length is negative if it is not known. A large one
+// takes from the shared memory, until the ticket is released.
+func (h *Handler) receive(ctx context.Context, r io.Reader, length int64) ([]byte, ticket, error) {
+	if length > maxBodyBytes {
+		return nil, ticket{}, errBodyTooLarge
+	}
+	var held ticket
+	body := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), smallBodyBytes)+bytes.MinRead))
+	_, err := io.CopyN(body, r, smallBodyBytes+1)
+	if err == nil {
+		if length < 0 {
+			length = maxBodyBytes
+		}
+		if held, err = h.bodies.ticket(ctx, length); err != nil {
+			return nil, held, err
+		}
+		_, err = io.CopyN(body, r, maxBodyBytes-smallBodyBytes)
+	}
+	switch {
+	case err == io.EOF: //nolint:errorlint // One that is wrapped is that of a broken connection.
+		held.keep(int64(body.Len()))
+		return body.Bytes(), held, nil
+	case err == nil:
+		err = errBodyTooLarge
+	default:
+		err = errBodyCutShort
+	}
+	held.release()
+	return nil, held, err
+}

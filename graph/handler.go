@@ -44,9 +44,11 @@ type Config struct {
 	Standby *store.Store
 	// Origins are those, beside the server's own, whose pages may open a WebSocket.
 	Origins []string
-	// MaxOperations bounds the queries and mutations that run at once, and MaxWatches the open watches.
-	// The defaults are 128 and 10,000.
+	// MaxOperations bounds the queries that run at once, and apart from them the mutations, so that writes
+	// that wait for a lock keep no query out. MaxWatches bounds the open watches. The defaults are 128 and 10,000.
 	MaxOperations, MaxWatches int
+	// OperationTimeout bounds one query or mutation, or the rendering of one event. The default is 30 s.
+	OperationTimeout time.Duration
 	// Observe, if set, is told how each request ended.
 	Observe func(Outcome)
 	// WriteTimeout is how long a watcher may take nothing before it is disconnected. The default is 20 s.
@@ -55,12 +57,14 @@ type Config struct {
 
 // Handler is the http.Handler of the GraphQL endpoint.
 type Handler struct {
-	config                      Config
-	schema                      *ast.Schema
-	executable                  graphql.ExecutableSchema
-	documents                   *lru.Cache[string, *document]
-	rendered                    *lru.Cache[renderKey, json.RawMessage]
-	operations, watches, bodies *gate
+	config     Config
+	schema     *ast.Schema
+	executable graphql.ExecutableSchema
+	documents  *lru.Cache[string, *document]
+	rendered   *lru.Cache[renderKey, json.RawMessage]
+	// operations admits queries, and the parsing of any document.
+	operations, mutations, watches, bodies *gate
+	errTimeout                             error
 	// draining ends when the server begins to shut down.
 	draining context.Context
 	drain    context.CancelFunc
@@ -80,10 +84,13 @@ func NewHandler(config Config) *Handler {
 	documents, _ := lru.New[string, *document](cachedDocuments)
 	rendered, _ := lru.New[renderKey, json.RawMessage](cachedEvents)
 	config.WriteTimeout = cmp.Or(config.WriteTimeout, defaultWriteTimeout)
+	config.OperationTimeout = cmp.Or(config.OperationTimeout, defaultOperationTimeout)
 	draining, drain := context.WithCancel(context.Background())
 	operations := cmp.Or(config.MaxOperations, defaultMaxOperations)
 	return &Handler{
 		operations: newGate(operations, queuedPerPlace*operations),
+		mutations:  newGate(operations, queuedPerPlace*operations),
+		errTimeout: resource.Errorf(resource.Unavailable, "the operation took more than the limit of %s: ask for less at a time", config.OperationTimeout),
 		watches:    newGate(cmp.Or(config.MaxWatches, defaultMaxWatches), 0),
 		bodies:     newGate(bodyPoolBytes, queuedPerPlace*operations),
 		rendered:   rendered, draining: draining, drain: drain,

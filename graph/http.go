@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -42,8 +41,8 @@ type exchange struct {
 	media string
 	// op is set once the request has been understood.
 	op *operation
-	// bodyPlaces is what the request has taken of h.bodies.
-	bodyPlaces int64
+	// body is what the request has taken of h.bodies.
+	body ticket
 }
 
 // ServeHTTP follows the GraphQL-over-HTTP specification.
@@ -55,7 +54,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{call: h.newCall(r), h: h, w: w, r: r, media: negotiate(r)}
 	w.Header().Set("X-Request-Id", x.id)
 	w.Header().Set("Cache-Control", "no-store")
-	defer func() { h.bodies.leave(x.bodyPlaces) }()
+	defer x.body.release()
 
 	if err := h.authenticate(r.Context(), x.call, r.Header.Get("Authorization")); err != nil {
 		if errors.Is(err, resource.Unauthenticated) {
@@ -77,17 +76,15 @@ func (x *exchange) serve(req request) {
 	if x.op, err = x.h.prepare(x.r.Context(), req); err == nil {
 		kind = x.op.definition.Operation
 	}
+	streams := x.media == mediaStream || kind == ast.Subscription && acceptsStream(x.r)
 	switch {
 	case errors.Is(err, errOverloaded):
 		x.refuse(http.StatusServiceUnavailable, err)
 	case kind == ast.Mutation && x.r.Method == http.MethodGet:
 		x.w.Header().Set("Allow", "POST")
 		x.refuse(http.StatusMethodNotAllowed, resource.Errorf(resource.Invalid, "a mutation must be sent with POST"))
-	case x.media == mediaStream, kind == ast.Subscription && acceptsStream(x.r):
-		// A watch can last for days, and holds little of its request.
-		x.h.bodies.leave(x.bodyPlaces)
-		x.bodyPlaces = 0
-		x.h.serveSSE(x, x.op, err)
+	case err != nil && streams:
+		x.h.serveSSE(x, nil, err)
 	case err != nil && x.media == mediaJSON:
 		// Clients that know only this media type take any other status for a failure of the network.
 		x.refuse(http.StatusOK, err)
@@ -95,14 +92,27 @@ func (x *exchange) serve(req request) {
 		x.refuse(http.StatusRequestEntityTooLarge, err)
 	case err != nil:
 		x.refuse(http.StatusBadRequest, err)
-	case kind == ast.Subscription:
+	case kind == ast.Subscription && !streams:
 		x.refuse(http.StatusNotAcceptable, resource.Errorf(resource.Invalid, "a subscription needs a WebSocket, or the header Accept: %s", mediaStream))
 	default:
-		if r, err := x.h.run(x.r.Context(), x.call, x.op); err != nil {
-			x.refuse(http.StatusServiceUnavailable, err)
-		} else {
-			x.answer(http.StatusOK, r)
-		}
+		x.run(streams)
+	}
+}
+
+// run sheds before anything is written, so that a stream too is refused with a status.
+func (x *exchange) run(streams bool) {
+	admitted, err := x.h.admit(x.r.Context(), x.op)
+	defer admitted.release()
+	if x.op.definition.Operation == ast.Subscription {
+		x.body.release()
+	}
+	switch {
+	case err != nil:
+		x.refuse(http.StatusServiceUnavailable, err)
+	case streams:
+		x.h.serveSSE(x, &admitted, nil)
+	default:
+		x.answer(http.StatusOK, x.h.run(x.r.Context(), x.call, x.op, &admitted))
 	}
 }
 
@@ -202,32 +212,15 @@ func (x *exchange) readURL() (request, error) {
 	return req, req.check()
 }
 
-var errBodyTooLarge = resource.Errorf(resource.TooLarge, "the request body is past the limit of %d bytes", maxBodyBytes)
-
 func (x *exchange) readBody() (request, error) {
-	if x.r.ContentLength > maxBodyBytes {
-		return request{}, errBodyTooLarge
-	}
-	if size := x.r.ContentLength; size < 0 || size > smallBodyBytes {
-		if size < 0 {
-			size = maxBodyBytes
-		}
-		if err := x.h.bodies.enter(x.r.Context(), size); err != nil {
-			return request{}, err
-		}
-		x.bodyPlaces = size
-	}
 	control := http.NewResponseController(x.w)
 	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
-	body := bytes.NewBuffer(make([]byte, 0, min(max(x.r.ContentLength, 0), 1<<20)+bytes.MinRead))
-	if _, err := body.ReadFrom(http.MaxBytesReader(x.w, x.r.Body, maxBodyBytes)); err != nil {
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return request{}, errBodyTooLarge
-		}
-		return request{}, resource.Errorf(resource.Invalid, "the request body did not arrive whole")
+	body, held, err := x.h.receive(x.r.Context(), x.r.Body, x.r.ContentLength)
+	if x.body = held; err != nil {
+		return request{}, err
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	return parseRequest(body.Bytes())
+	return parseRequest(body)
 }
 
 func parseRequest(body []byte) (request, error) {

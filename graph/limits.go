@@ -22,7 +22,7 @@ const (
 	// maxErrors is how many a response lists.
 	maxErrors = 100
 
-	operationTimeout = 30 * time.Second
+	defaultOperationTimeout = 30 * time.Second
 
 	// maxSubscriptions counts the operations that run on one WebSocket.
 	maxSubscriptions = 100

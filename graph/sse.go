@@ -11,8 +11,9 @@ import (
 // sseFlushDelay bounds the wait of an event that was promised a successor.
 const sseFlushDelay = 20 * time.Millisecond
 
-// serveSSE answers in the "distinct connections" mode of the GraphQL over SSE protocol.
-func (h *Handler) serveSSE(x *exchange, op *operation, refusal error) {
+// serveSSE answers in the "distinct connections" mode of the GraphQL over SSE protocol, with either
+// the responses of an operation that was admitted, or a refusal.
+func (h *Handler) serveSSE(x *exchange, admitted *ticket, refusal error) {
 	x.w.Header().Set("Content-Type", mediaStream+"; charset=utf-8")
 	x.w.Header().Set("X-Accel-Buffering", "no")
 	s := &sseStream{w: x.w, control: http.NewResponseController(x.w), timeout: h.config.WriteTimeout}
@@ -25,7 +26,7 @@ func (h *Handler) serveSSE(x *exchange, op *operation, refusal error) {
 	if refusal != nil {
 		err = h.refusal(ctx, x.call, refusal)
 	} else if s.write(false, []byte(":\n\n")) == nil {
-		err = h.stream(ctx, x.call, op, s.next)
+		err = h.stream(ctx, x.call, x.op, admitted, s.next)
 	}
 	if err != nil {
 		_ = s.next(response{errors: x.presentAll(ctx, err)}, true)

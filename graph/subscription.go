@@ -48,13 +48,14 @@ func (watchEventResolver) Resource(_ context.Context, e *model.WatchEvent) (*mod
 // sink takes a stream's responses. more means that the next is ready, so this one may wait for it.
 type sink func(r response, more bool) error
 
-// stream sends the responses of any operation. It returns the error that ended a subscription, or
-// kept an operation from starting. That is nil if the client has gone.
-func (h *Handler) stream(ctx context.Context, c *call, op *operation, send sink) (err error) {
+// stream sends the responses of any operation that was admitted.
+// It returns the error that ended a subscription, which is nil if the client has gone.
+func (h *Handler) stream(ctx context.Context, c *call, op *operation, admitted *ticket, send sink) (err error) {
 	var r response
 	if op.definition.Operation == ast.Subscription {
 		err = h.watch(ctx, c, op, send)
-	} else if r, err = h.run(ctx, c, op); err == nil {
+	} else {
+		r = h.run(ctx, c, op, admitted)
 		_ = send(r, false)
 	}
 	if err != nil {
@@ -73,10 +74,6 @@ func (h *Handler) refusal(ctx context.Context, c *call, err error) error {
 }
 
 func (h *Handler) watch(ctx context.Context, c *call, op *operation, send sink) error {
-	if err := h.watches.enter(ctx, 1); err != nil {
-		return err
-	}
-	defer h.watches.leave(1)
 	asking := *c
 	asking.watch = new(resource.Watch)
 	if r := h.execute(ctx, &asking, op); len(r.errors) > 0 {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/arbor-store/arbor/resource"
 )
@@ -61,10 +63,13 @@ type socket struct {
 
 type socketOperation struct{ cancel context.CancelFunc }
 
+// escapeBrackets keeps an IPv6 address in an origin from being read as a pattern.
+var escapeBrackets = strings.NewReplacer(`[`, `\[`, `]`, `\]`).Replace
+
 func (h *Handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	h.sockets.RLock()
 	defer h.sockets.RUnlock()
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, OriginPatterns: h.config.Origins})
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, OriginPatterns: convert(h.config.Origins, escapeBrackets)})
 	if err != nil {
 		return // Accept has answered.
 	}
@@ -83,11 +88,11 @@ func (h *Handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	defer s.running.Wait()
 	defer cancel()
 	for {
-		_, data, err := conn.Read(ctx)
+		_, message, err := conn.Reader(ctx)
 		if err != nil {
 			return
 		}
-		if code, reason := s.handle(ctx, data); code != 0 {
+		if code, reason := s.receive(ctx, message); code != 0 {
 			cancel()
 			s.close(code, reason)
 			return
@@ -95,8 +100,27 @@ func (h *Handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// handle acts on one message, and returns a code if the connection must close.
-func (s *socket) handle(ctx context.Context, data []byte) (websocket.StatusCode, string) {
+// receive reads and handles one message. One that is refused unread has no id to answer to, so the
+// connection closes.
+func (s *socket) receive(ctx context.Context, message io.Reader) (websocket.StatusCode, string) {
+	stalled := time.AfterFunc(transferTimeout, func() { _ = s.conn.CloseNow() })
+	data, body, err := s.h.receive(ctx, message, -1)
+	stalled.Stop()
+	defer body.release()
+	switch {
+	case errors.Is(err, errBodyTooLarge):
+		return websocket.StatusMessageTooBig, closeReason(err)
+	case errors.Is(err, errOverloaded):
+		return websocket.StatusTryAgainLater, closeReason(err)
+	case err != nil:
+		return closeBadRequest, closeReason(err)
+	}
+	return s.handle(ctx, data, &body)
+}
+
+// handle acts on one message, and returns a code if the connection must close. An operation that it
+// starts takes over body.
+func (s *socket) handle(ctx context.Context, data []byte, body *ticket) (websocket.StatusCode, string) {
 	var m socketMessage
 	if err := jsonv2.Unmarshal(data, &m); err != nil {
 		return closeBadRequest, closeReason(malformed("the message", err))
@@ -114,7 +138,7 @@ func (s *socket) handle(ctx context.Context, data []byte) (websocket.StatusCode,
 	case s.call == nil:
 		return closeUnauthorized, "Unauthorized"
 	case m.Type == "subscribe":
-		return s.subscribe(ctx, m)
+		return s.subscribe(ctx, m, body)
 	default:
 		s.finish(m.ID, nil)
 	}
@@ -138,7 +162,7 @@ func (s *socket) initialise(ctx context.Context, payload jsontext.Value) (websoc
 	}
 	s.call = c
 	s.initTimer.Stop()
-	s.conn.SetReadLimit(maxBodyBytes)
+	s.conn.SetReadLimit(-1) // Handler.receive has the limit from here on.
 	_ = s.send("connection_ack", "")
 	go s.keepAlive(ctx)
 	return 0, ""
@@ -155,7 +179,7 @@ func (s *socket) keepAlive(ctx context.Context) {
 	}
 }
 
-func (s *socket) subscribe(ctx context.Context, m socketMessage) (websocket.StatusCode, string) {
+func (s *socket) subscribe(ctx context.Context, m socketMessage, body *ticket) (websocket.StatusCode, string) {
 	req, err := parseRequest(m.Payload)
 	if err != nil {
 		return closeBadRequest, closeReason(err)
@@ -172,7 +196,8 @@ func (s *socket) subscribe(ctx context.Context, m socketMessage) (websocket.Stat
 	case err != nil:
 		s.sendError(ctx, s.call, m.ID, err)
 	default:
-		go s.run(ctx, *s.call, m.ID, running, req)
+		go s.run(ctx, *s.call, m.ID, running, req, *body)
+		*body = ticket{}
 	}
 	return 0, ""
 }
@@ -207,8 +232,9 @@ func (s *socket) finish(id string, only *socketOperation) bool {
 	return true
 }
 
-func (s *socket) run(ctx context.Context, c call, id string, running *socketOperation, req request) {
+func (s *socket) run(ctx context.Context, c call, id string, running *socketOperation, req request, body ticket) {
 	defer s.running.Done()
+	defer body.release()
 	// The token may have expired, or been withdrawn, since the connection began.
 	c.began = time.Now()
 	var op *operation
@@ -216,10 +242,18 @@ func (s *socket) run(ctx context.Context, c call, id string, running *socketOper
 	if c.actor, err = s.h.config.Authenticator.Authenticate(ctx, c.token); err == nil {
 		op, err = s.h.prepare(ctx, req)
 	}
+	var admitted ticket
+	defer admitted.release()
+	if err == nil {
+		op.size += len(id)
+		if admitted, err = s.h.admit(ctx, op); op.definition.Operation == ast.Subscription {
+			body.release()
+		}
+	}
 	if err != nil {
 		err = s.h.refusal(ctx, &c, err)
 	} else {
-		err = s.h.stream(ctx, &c, op, func(r response, _ bool) error {
+		err = s.h.stream(ctx, &c, op, &admitted, func(r response, _ bool) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}

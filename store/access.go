@@ -103,9 +103,11 @@ func (a rights) checkBelow(verb string, l lineage) error {
 		return nil
 	}
 	root := a.catalog.byPlural[l.plural()]
+	_, rooted := a.catalog.chain(root)
 	denied := a.catalog.where(func(k *kind) bool {
-		chain, _ := a.catalog.chain(k)
-		return slices.Contains(chain, root) && !a.writes(l, k.Plural)
+		// Where a lost definition has cut l off, any other kind that is cut off may be below it.
+		chain, whole := a.catalog.chain(k)
+		return (slices.Contains(chain, root) || !rooted && !whole) && !a.writes(l, k.Plural)
 	})
 	if len(denied) > 0 {
 		return resource.Errorf(resource.Forbidden, "%s may not %s %s: that also takes write access to the %s below it", a.Subject, verb, l.path(), denied[0].Plural)

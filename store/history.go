@@ -139,11 +139,14 @@ func (r *reader) filterHistory(st *statement, f resource.HistoryFilter) error {
 	return cmp.Or(v.Err(), r.whereKindsEver(st, f.Kinds), r.whereEver(st, f.Ref, "/filter/ref", false), r.whereEver(st, f.Under, "/filter/under", true))
 }
 
-// whereActor matches the requester of a cascade exactly where record.change shows it.
+// whereActor matches the requester of a cascade only where record.change shows it.
 func (r *reader) whereActor(st *statement, subject string) {
 	actor := st.arg(subject)
 	const origin = `((r.deletion_cause #>> '{origin,lineage}') COLLATE "C")`
-	mayKnowOrigin := r.catalog.rights(r.actor).readable(st, origin, `split_part(`+origin+`, ',', -3)`, nil)
+	mayKnowOrigin := r.catalog.rights(r.actor).readable(st, origin, `split_part(`+origin+`, ',', -3)`, func(holder string) string {
+		// Uids rise with time, so whatever was below an earlier namesake has a lower one.
+		return `(r.deletion_cause #>> '{origin,uid}')::uuid >= ` + holder
+	})
 	st.where(`(r.actor = ` + actor + ` OR r.deletion_cause ->> 'requestedBy' = ` + actor + ` AND r.deletion_cause ? 'owner'
 		AND (r.type IN ('MARKED_FOR_DELETION', 'DELETED') OR r.actor = ` + st.arg(collector.Subject) + `) AND ` + mayKnowOrigin + `)`)
 }

@@ -146,7 +146,8 @@ func (t *tx) checkCycles(ctx context.Context, a rights, dependent *row, added []
 	}
 	for _, in := range added {
 		if route := shortestRoute(above, in.ref.UID, dependent.UID); route != nil {
-			loop := column(route, func(uid uuid.UUID) string { return paths[uid] })
+			// A run of hidden resources shows as one, which keeps their number hidden too.
+			loop := slices.Compact(column(route, func(uid uuid.UUID) string { return paths[uid] }))
 			return resource.Invalidf(in.at, "would close a cycle, where each depends on the next: %s -> %s", dependent.Path, strings.Join(loop, " -> "))
 		}
 	}

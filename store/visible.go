@@ -13,9 +13,12 @@ import (
 // Reads are restricted in SQL, so that pages and counts are right. This file spells rights.reads in
 // SQL, and narrows it for the change log, where a path can have had more than one holder.
 
+// narrowing returns a condition on the expression that latestHolder gives for a grant's path.
+type narrowing func(holder string) string
+
 // readable returns the condition that reads is true of the lineage and plural that two expressions
 // give. For a grant with a path, narrow may add a condition.
-func (a rights) readable(st *statement, lineage, plural string, narrow func(under string) string) string {
+func (a rights) readable(st *statement, place, plural string, narrow narrowing) string {
 	if a.operator() {
 		return `true`
 	}
@@ -30,9 +33,9 @@ func (a rights) readable(st *statement, lineage, plural string, narrow func(unde
 		}
 		if g.under != "" {
 			under := st.arg(string(g.under))
-			conditions = append(conditions, lineage+` <> '' AND `+lineage+` >= `+under+` AND `+lineage+` < `+under+` || '~'`)
+			conditions = append(conditions, place+` <> '' AND `+place+` >= `+under+` AND `+place+` < `+under+` || '~'`)
 			if narrow != nil {
-				conditions = append(conditions, narrow(under))
+				conditions = append(conditions, narrow(latestHolder(st, g.under)))
 			}
 		}
 		ways = append(ways, strings.Join(conditions, ` AND `))
@@ -45,10 +48,10 @@ func (r *reader) statement(args ...any) *statement { return r.restricted(args, n
 
 // logStatement is statement for the change log.
 func (r *reader) logStatement(args ...any) *statement {
-	return r.restricted(args, func(under string) string { return latestHolder(under) + ` = ANY(r.ancestor_uids || r.uid)` })
+	return r.restricted(args, func(holder string) string { return holder + ` = ANY(r.ancestor_uids || r.uid)` })
 }
 
-func (r *reader) restricted(args []any, narrow func(under string) string) *statement {
+func (r *reader) restricted(args []any, narrow narrowing) *statement {
 	st := &statement{args: args}
 	if r.actor.Role != resource.RoleOperator {
 		st.where(r.kinds().rights(r.actor).readable(st, `r.lineage`, `r.plural`, narrow))
@@ -57,11 +60,18 @@ func (r *reader) restricted(args []any, narrow func(under string) string) *state
 }
 
 // latestHolder returns the uid of the resource that has a lineage, or else of the last that had it.
-func latestHolder(lineage string) string {
+// That is null once the path of any ancestor has passed to another.
+func latestHolder(st *statement, l lineage) string {
+	at, sameParent := st.arg(string(l)), `true`
+	if parent, _, _ := l.split(); parent != "" {
+		sameParent = `parent_uid = ` + latestHolder(st, parent)
+	}
 	return `coalesce(
-		(SELECT uid FROM resource_store.resources WHERE lineage = ` + lineage + `),
-		(SELECT uid FROM resource_store.changes WHERE lineage <> '' AND lineage BETWEEN ` + lineage + ` AND ` + lineage + `
-		 ORDER BY lineage DESC, position DESC LIMIT 1))`
+		(SELECT uid FROM resource_store.resources WHERE lineage = ` + at + `),
+		(SELECT uid FROM (
+			SELECT uid, parent_uid FROM resource_store.changes WHERE lineage <> '' AND lineage BETWEEN ` + at + ` AND ` + at + `
+			ORDER BY lineage DESC, position DESC LIMIT 1
+		) last WHERE ` + sameParent + `))`
 }
 
 // logRights is what one actor may see of the change log. A grant reaches only the latest resource to
@@ -91,7 +101,9 @@ func (r *reader) queueLogRights() *logRights {
 		g := &logGrant{grant: grant{Grant: given}}
 		if under, err := r.catalog.scope(given.Under, ""); err == nil && under != nil {
 			g.under = under.lineage
-			r.queueRow(`SELECT `+latestHolder(`$1`), []any{string(g.under)}, &g.holder)
+			st := new(statement)
+			sql := `SELECT ` + latestHolder(st, g.under)
+			r.queueRow(sql, st.args, &g.holder)
 		}
 		l.grants = append(l.grants, g)
 	}
@@ -125,11 +137,14 @@ func (l *logRights) allows(plural string, withinHolder func(*logGrant) bool) boo
 	return false
 }
 
-// noteCreation hands the grants on a path to the resource that has just taken it.
+// noteCreation hands the grants on a path to the resource that has just taken it, and voids the
+// hold of what was below its namesake.
 func (l *logRights) noteCreation(r *row) {
 	for _, g := range l.grants {
 		if g.Under == r.Path {
 			g.under, g.holder = r.lineage, pgUID(r.UID)
+		} else if strings.HasPrefix(string(g.under), string(r.lineage)) {
+			g.holder = pgtype.UUID{}
 		}
 	}
 }

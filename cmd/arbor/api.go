@@ -28,7 +28,7 @@ type apiFlags struct {
 	TLSKeyFile  string   `name:"tls-key-file" and:"tls" placeholder:"FILE" help:"The certificate's private key, in PEM."`
 	CORSOrigin  []string `name:"cors-origin" placeholder:"ORIGIN" help:"Let pages from this origin, such as https://app.example.com, call the API. Repeatable."`
 
-	MaxOperations int `default:"128" help:"How many queries and mutations may run at once. A short queue waits, and the rest are shed."`
+	MaxOperations int `default:"128" help:"How many queries, and how many mutations, may run at once. A short queue waits, and the rest are shed."`
 	MaxWatches    int `default:"10000" help:"How many watches may be open at once."`
 
 	DefaultOrganization                string `placeholder:"NAME" help:"Create this Organization if there is none, require it otherwise, and refuse to delete it."`

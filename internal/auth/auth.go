@@ -45,7 +45,8 @@ func New(config Config) (*Authenticator, error) {
 	return a, nil
 }
 
-// Replace puts another Config in force. After an error, the old one still is.
+// Replace puts another Config in force, and has the keys of its issuers fetched again. After an
+// error, the old one is still in force.
 func (a *Authenticator) Replace(config Config) error {
 	if err := config.validate(); err != nil {
 		return err
@@ -56,9 +57,7 @@ func (a *Authenticator) Replace(config Config) error {
 		next.tokens[sum], _ = token.actor()
 	}
 	for _, issuer := range config.OIDC {
-		if next.keys[issuer.Issuer] = a.current.Load().keys[issuer.Issuer]; next.keys[issuer.Issuer] == nil {
-			next.keys[issuer.Issuer] = newKeySet(issuer.Issuer)
-		}
+		next.keys[issuer.Issuer] = newKeySet(issuer.Issuer, a.current.Load().keys[issuer.Issuer])
 	}
 	close(a.current.Swap(next).replaced)
 	return nil

@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	// keysLifetime is how long a key that its issuer has withdrawn can still be trusted.
 	keysLifetime = 5 * time.Minute
 	// fetchGap keeps forged tokens from turning into a flood of requests to the issuer.
 	fetchGap     = time.Second
@@ -39,31 +40,37 @@ type fetched struct {
 	err  error
 }
 
-func newKeySet(issuer string) *keySet {
-	k := &keySet{issuer: issuer}
-	k.latest.Store(new(fetched))
+// newKeySet returns a set that is fetched on first use. Should that fail, it has the keys of earlier, if any.
+func newKeySet(issuer string, earlier *keySet) *keySet {
+	k, stale := &keySet{issuer: issuer}, new(fetched)
+	if earlier != nil {
+		stale.keys = earlier.latest.Load().keys
+	}
+	k.latest.Store(stale)
 	return k
 }
 
-// find returns the keys that could have made a signature with a key id. An unknown id means that the
-// issuer may have rotated its keys, so it waits for them to be fetched again.
-func (k *keySet) find(ctx context.Context, id string) (oidc.KeySet, error) {
+// find returns the keys that could have made a signature with a key id, and until when they hold. It
+// waits for a fetch if they are too old, or if the id is unknown: the issuer may have rotated its keys.
+// While the issuer is away, the keys that it last had stay good.
+func (k *keySet) find(ctx context.Context, id string) (oidc.KeySet, time.Time, error) {
 	latest := k.latest.Load()
-	if keys := latest.withID(id); len(keys.PublicKeys) > 0 {
-		if time.Since(latest.at) > keysLifetime {
-			k.fetching.DoChan("", k.refresh)
+	keys, age := latest.withID(id), time.Since(latest.at)
+	switch {
+	case len(keys.PublicKeys) == 0 || age >= keysLifetime:
+		select {
+		case <-k.fetching.DoChan("", k.refresh):
+		case <-ctx.Done():
+			return nil, time.Time{}, &resource.Error{Code: resource.Unavailable, Message: "the request was cancelled", Cause: ctx.Err()}
 		}
-		return keys, nil
+		latest = k.latest.Load()
+		if keys = latest.withID(id); len(keys.PublicKeys) == 0 && latest.err != nil {
+			return nil, time.Time{}, &resource.Error{Code: resource.Unavailable, Message: "the keys of " + k.issuer + " cannot be fetched: try again", Cause: latest.err}
+		}
+	case age > keysLifetime/2:
+		k.fetching.DoChan("", k.refresh)
 	}
-	select {
-	case <-k.fetching.DoChan("", k.refresh):
-	case <-ctx.Done():
-		return nil, &resource.Error{Code: resource.Unavailable, Message: "the request was cancelled", Cause: ctx.Err()}
-	}
-	if latest = k.latest.Load(); latest.err != nil {
-		return nil, &resource.Error{Code: resource.Unavailable, Message: "the keys of " + k.issuer + " cannot be fetched: try again", Cause: latest.err}
-	}
-	return latest.withID(id), nil
+	return keys, latest.at.Add(keysLifetime), nil
 }
 
 func (f *fetched) withID(id string) *oidc.StaticKeySet {
@@ -78,7 +85,7 @@ func (f *fetched) withID(id string) *oidc.StaticKeySet {
 
 func (k *keySet) refresh() (any, error) {
 	previous := k.latest.Load()
-	time.Sleep(fetchGap - time.Since(previous.at))
+	time.Sleep(time.Until(previous.at.Add(fetchGap)))
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
 	keys, err := k.fetch(ctx)

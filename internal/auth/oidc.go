@@ -29,7 +29,7 @@ func (i *identities) identifyByOIDC(ctx context.Context, token string) (resource
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claimed) != nil || i.keys[claimed.Issuer] == nil {
 		return resource.Actor{}, time.Time{}, errUnknownToken
 	}
-	keys, err := i.keys[claimed.Issuer].find(ctx, parsed.Headers[0].KeyID)
+	keys, keysExpiry, err := i.keys[claimed.Issuer].find(ctx, parsed.Headers[0].KeyID)
 	if err != nil {
 		return resource.Actor{}, time.Time{}, err
 	}
@@ -41,7 +41,7 @@ func (i *identities) identifyByOIDC(ctx context.Context, token string) (resource
 		var actor resource.Actor
 		if actor, err = issuer.verify(ctx, token, keys); err == nil {
 			// A key can be withdrawn before the token expires.
-			return actor, slices.MinFunc([]time.Time{claimed.Expiry.Time(), time.Now().Add(keysLifetime)}, time.Time.Compare), nil
+			return actor, slices.MinFunc([]time.Time{claimed.Expiry.Time(), keysExpiry}, time.Time.Compare), nil
 		}
 	}
 	return resource.Actor{}, time.Time{}, err

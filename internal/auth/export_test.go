@@ -1,0 +1,10 @@
+package auth
+
+// ExpireKeys makes every issuer's keys as old as they may get.
+func (a *Authenticator) ExpireKeys() {
+	for _, set := range a.current.Load().keys {
+		aged := *set.latest.Load()
+		aged.at = aged.at.Add(-keysLifetime)
+		set.latest.Store(&aged)
+	}
+}
