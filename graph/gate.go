@@ -116,11 +116,11 @@ func (h *Handler) receive(ctx context.Context, r io.Reader, length int64) ([]byt
 		}
 		_, err = io.CopyN(body, r, maxBodyBytes-smallBodyBytes)
 	}
-	switch {
-	case err == io.EOF: //nolint:errorlint // One that is wrapped is that of a broken connection.
+	switch err { //nolint:errorlint // An io.EOF that is wrapped is that of a broken connection.
+	case io.EOF:
 		held.keep(int64(body.Len()))
 		return body.Bytes(), held, nil
-	case err == nil:
+	case nil:
 		err = errBodyTooLarge
 	default:
 		err = errBodyCutShort

@@ -220,7 +220,8 @@ func TestGrantsReachNeitherBuiltInKindsNorStatus(t *testing.T) {
 	// A user is no controller, whatever it is called.
 	tenant.Subject = controller.Subject
 	for _, in := range []any{
-		rewrite(w.acme), deletionOf(w.acme), resource.CreateInput{APIVersion: resource.BuiltInAPIVersion, Kind: "Organization", Name: "new"},
+		rewrite(w.acme), deletionOf(w.acme),
+		resource.CreateInput{APIVersion: resource.BuiltInAPIVersion, Kind: "Organization", Name: "new"},
 		rewrite(w.definition("gadgets")), deletionOf(w.definition("gadgets")), storetest.DefinitionInput(storetest.Definition("Thing", "")),
 		statusOf(blue, `1`), adding(blue, storetest.Cleanup), w.widgetInput("red", storetest.Finalizer(storetest.Cleanup)),
 	} {
@@ -283,9 +284,12 @@ func TestWhatIsHiddenGetsTheSameAnswerAsWhatIsGone(t *testing.T) {
 				note(w.Store.Apply(t.Context(), actor, resource.ApplyInput{CreateInput: child, Revision: new(int64(9))}))
 				note(w.Store.Patch(t.Context(), actor, resource.PatchInput{Ref: ref, Generation: new(int64(9))}))
 				for _, in := range []any{
-					child, resource.UpdateInput{Ref: ref, Revision: 9, APIVersion: storetest.APIVersion, Spec: []byte(`{}`)},
-					resource.DeleteInput{Ref: ref, Revision: new(int64(9))}, resource.StatusInput{Ref: ref, Status: []byte(`1`)},
-					resource.ClearStatusInput{Ref: ref, Slot: "another"}, resource.FinalizersInput{Ref: ref, Remove: []string{resource.CascadeFinalizer}},
+					child,
+					resource.UpdateInput{Ref: ref, Revision: 9, APIVersion: storetest.APIVersion, Spec: []byte(`{}`)},
+					resource.DeleteInput{Ref: ref, Revision: new(int64(9))},
+					resource.StatusInput{Ref: ref, Status: []byte(`1`)},
+					resource.ClearStatusInput{Ref: ref, Slot: "another"},
+					resource.FinalizersInput{Ref: ref, Remove: []string{resource.CascadeFinalizer}},
 					rewrite(ours, withOwners(resource.OwnerReferenceInput{Ref: ref, BlockOwnerDeletion: strings.Contains(ref, "/")})),
 				} {
 					note(w.try(actor, in))
