@@ -1,19 +1,27 @@
 package migrations
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/golang-migrate/migrate/v4"
 	pgxdriver "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-const oldestPostgreSQL = 15
+const (
+	oldestPostgreSQL = 15
+	connectTimeout   = 5 * time.Second
+)
 
 // Apply brings the database up to Latest. Several processes may call it together. It needs a direct
 // connection, not one through PgBouncer, because golang-migrate's lock belongs to a session.
@@ -24,6 +32,8 @@ func Apply(ctx context.Context, databaseURL string) error {
 	}
 	defer m.Close() //nolint:errcheck // The migration has committed or failed by then.
 
+	// Another process may hold the lock for as long as its migration takes.
+	m.LockTimeout = math.MaxInt64
 	if version, _, err := m.Version(); err == nil && version > Latest {
 		return fmt.Errorf("the database is at migration %d, and this build knows only %d: upgrade Arbor", version, Latest)
 	}
@@ -55,7 +65,12 @@ func open(ctx context.Context, databaseURL string) (*migrate.Migrate, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := stdlib.OpenDB(*config.ConnConfig)
+	conn := config.ConnConfig
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
+	if conn.ValidateConnect == nil {
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	db := stdlib.OpenDB(*conn, stdlib.OptionAfterConnect(refusePooler))
 	if err := prepare(ctx, db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -64,6 +79,27 @@ func open(ctx context.Context, databaseURL string) (*migrate.Migrate, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return migrate.NewWithInstance("iofs", source, "pgx", driver)
+}
+
+// refusePooler comes before anything else, because through a pooler golang-migrate's lock could be
+// left on a session for good, and every later migration would wait for it.
+func refusePooler(ctx context.Context, conn *pgx.Conn) error {
+	pooled, err := BehindPooler(ctx, conn)
+	if pooled {
+		err = errors.New("the URL leads to a connection pooler: migrate over a direct connection to PostgreSQL")
+	}
+	if err != nil {
+		return errors.Join(err, conn.Close(ctx))
+	}
+	return nil
+}
+
+// BehindPooler reports whether conn's transactions may run on different server sessions. A pooler
+// gives itself away by inventing the process id that it announces.
+func BehindPooler(ctx context.Context, conn *pgx.Conn) (bool, error) {
+	var pid uint32
+	err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&pid)
+	return err == nil && pid != conn.PgConn().PID(), err
 }
 
 // prepare checks the server, and creates the schema that golang-migrate keeps its own table in.

@@ -13,6 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/arbor-store/arbor/migrations"
 )
 
 const (
@@ -32,7 +34,10 @@ func connect(ctx context.Context, databaseURL string, options Options) (*pgxpool
 	if !given("pool_max_conns") {
 		config.MaxConns = int32(min(max(16, 2*runtime.GOMAXPROCS(0)), 32))
 	}
+	// Without this, a connection to a host that has gone silent would use up its caller's whole time.
+	config.PingTimeout = cmp.Or(config.PingTimeout, connectTimeout)
 	conn := config.ConnConfig
+	conn.OnNotice = noteUnreplicated
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "arbor")
 	conn.RuntimeParams["client_encoding"] = "UTF8"
@@ -57,14 +62,24 @@ func connect(ctx context.Context, databaseURL string, options Options) (*pgxpool
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
-// behindPooler reports whether transactions may run on different server sessions, where named
-// statements would be lost. A pooler gives itself away by inventing the process id that it announces.
+// unreplicated is the key, in a connection's custom data, that noteUnreplicated sets.
+const unreplicated = "unreplicated"
+
+// noteUnreplicated marks a connection whose commit was cancelled while it waited for a synchronous
+// standby. PostgreSQL reports that as a success with a warning, though a failover would undo it.
+func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	// The warning has no code of its own, and its text is translated.
+	if notice.Routine == "SyncRepWaitForLSN" {
+		conn.CustomData()[unreplicated] = true
+	}
+}
+
+// behindPooler reports whether named statements would be lost between transactions.
 func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return false, err
 	}
-	var pid uint32
-	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&pid)
-	return pid != conn.PgConn().PID(), errors.Join(err, conn.Close(ctx))
+	pooled, err := migrations.BehindPooler(ctx, conn)
+	return pooled, errors.Join(err, conn.Close(ctx))
 }

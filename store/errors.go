@@ -21,8 +21,10 @@ func (s *Store) translate(ctx context.Context, err error) error {
 		return interrupted(cause)
 	}
 	code, message := classify(err)
-	if sqlState(err) == pgerrcode.ReadOnlySQLTransaction || disconnected(err) {
-		// The primary may have moved, and only a new connection looks for it.
+	_, refused := errors.AsType[*pgconn.ConnectError](err)
+	if !refused && (sqlState(err) == pgerrcode.ReadOnlySQLTransaction || disconnected(err)) {
+		// The primary may have moved, and only a new connection looks for it. One that is refused,
+		// as by a server that is full, says nothing against those that are open.
 		s.pool.Reset()
 	}
 	return &resource.Error{Code: code, Message: message, Cause: err}
@@ -43,11 +45,11 @@ func classify(err error) (resource.Code, string) {
 	case state == pgerrcode.UniqueViolation:
 		return resource.AlreadyExists, "the name is taken: choose another"
 	case pgerrcode.IsTransactionRollback(state), state == pgerrcode.LockNotAvailable:
-		return resource.Unavailable, "the write kept colliding with others: try again"
+		return resource.Unavailable, "the request kept colliding with writes: try again"
 	case pgerrcode.IsProgramLimitExceeded(state):
 		return resource.TooLarge, "the request is past one of PostgreSQL's own limits: make it smaller"
 	case disconnected(err), pgerrcode.IsInsufficientResources(state), pgerrcode.IsOperatorIntervention(state),
-		state == pgerrcode.ReadOnlySQLTransaction:
+		state == pgerrcode.ReadOnlySQLTransaction, errors.Is(err, errUnreplicated):
 		return resource.Unavailable, "the database is not available: try again"
 	default:
 		return resource.Internal, "internal error"

@@ -12,8 +12,8 @@ const (
 	lockNumbering    = 3
 	recordsPerNumber = 5000
 
-	// Transaction ids mean nothing across a crash, a failover or a restore. A horizon is trusted only
-	// while passes keep succeeding, and even then not for long.
+	// A restore into a running server brings records with the transaction ids of another. So a horizon
+	// is trusted only while passes keep succeeding, and even then not for long.
 	horizonGap  = 2 * time.Second
 	horizonLife = 30 * time.Second
 )
@@ -22,14 +22,23 @@ const (
 type numberer struct {
 	// turn admits one goroutine at a time, and guards the other fields.
 	turn chan struct{}
-	// horizon is a pg_snapshot, all of whose records are numbered. Looking only beyond it skips the
-	// dead rows that pile up in pending_changes while a long transaction is open.
+	// horizon is a serverRun and a pg_snapshot, all of whose records are numbered. Looking only beyond it
+	// skips the dead rows that pile up in pending_changes while a long transaction is open.
 	horizon       string
 	born, renewed time.Time
 }
 
-// beyondHorizon matches the pending records that the snapshot $1 could not see.
-const beyondHorizon = `(xid >= pg_snapshot_xmax($1::text::pg_snapshot) OR xid = ANY(ARRAY(SELECT pg_snapshot_xip($1::text::pg_snapshot))))`
+const (
+	// serverRun changes whenever transaction ids may be given out a second time: on another server, and
+	// after a crash, which resets the statistics even if the postmaster survives it. Neither need show
+	// as an error, since a pool or a pooler replaces connections quietly.
+	serverRun      = `concat(extract(epoch FROM pg_postmaster_start_time()), '/', extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))`
+	currentHorizon = `concat(` + serverRun + `, ' ', pg_current_snapshot())`
+	// horizonSnapshot is that of the horizon $1. If that is of another run, it is one that sees nothing.
+	horizonSnapshot = `(SELECT (CASE WHEN split_part($1, ' ', 1) = ` + serverRun + ` THEN split_part($1, ' ', 2) ELSE '1:1:' END)::pg_snapshot)`
+	// beyondHorizon matches the pending records that the horizon $1 could not see.
+	beyondHorizon = `(xid >= pg_snapshot_xmax(` + horizonSnapshot + `) OR xid = ANY(ARRAY(SELECT pg_snapshot_xip(` + horizonSnapshot + `))))`
+)
 
 // look runs one statement about the pending records, which returns the new horizon, if there is one.
 func (n *numberer) look(ctx context.Context, statement func(horizon string) (string, error)) error {
@@ -40,7 +49,7 @@ func (n *numberer) look(ctx context.Context, statement func(horizon string) (str
 		return interrupted(context.Cause(ctx))
 	}
 	if now := time.Now(); now.Sub(n.renewed) > horizonGap || now.Sub(n.born) > horizonLife {
-		n.horizon, n.born = "1:1:", now
+		n.horizon, n.born = "", now
 	}
 	horizon, err := statement(n.horizon)
 	if n.renewed = time.Now(); err != nil {
@@ -67,7 +76,7 @@ func (s *Store) peek(ctx context.Context) (head mark, pending bool, err error) {
 	err = s.numberer.look(ctx, func(horizon string) (next string, err error) {
 		err = s.read(ctx, system, func(r *reader) error {
 			r.queueRow(`
-				SELECT position, token, CASE WHEN pg_is_in_recovery() THEN '' ELSE pg_current_snapshot()::text END,
+				SELECT position, token, CASE WHEN pg_is_in_recovery() THEN '' ELSE `+currentHorizon+` END,
 				       NOT pg_is_in_recovery() AND EXISTS (SELECT FROM resource_store.pending_changes WHERE `+beyondHorizon+`)
 				FROM `+logHead+` head`, []any{horizon}, &head.position, &head.token, &next, &pending)
 			return nil
@@ -110,7 +119,7 @@ func (s *Store) number(ctx context.Context, read *logRead) (head mark, full bool
 					FROM `+logHead+` head, moved
 					WINDOW inserted AS (ORDER BY id ROWS UNBOUNDED PRECEDING)
 				)
-				SELECT count(*), pg_current_snapshot()::text FROM moved`, []any{horizon, recordsPerNumber}, &moved, &next)
+				SELECT count(*), `+currentHorizon+` FROM moved`, []any{horizon, recordsPerNumber}, &moved, &next)
 			t.queueRow(`SELECT position, token FROM `+logHead+` head`, nil, &head.position, &head.token)
 			if read != nil {
 				read.queue(&t.pipeline)

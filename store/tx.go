@@ -20,6 +20,8 @@ const maxAttempts = 10
 // owners that they read, and do better without it.
 var errNeedsGraphLock = errors.New("the transaction adds an edge")
 
+var errUnreplicated = errors.New("the commit was cancelled before a synchronous standby confirmed it")
+
 // txOptions say how a transaction begins and ends.
 type txOptions struct {
 	dryRun    bool
@@ -85,6 +87,7 @@ func (s *Store) attempt(ctx context.Context, options txOptions, body func(*tx) e
 	t.forget()
 	t.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 	t.queue(`SELECT `+fixedPlans+`, set_config('idle_in_transaction_session_timeout', '30s', true),
+		set_config('client_min_messages', 'warning', true),
 		set_config('lock_timeout', coalesce(nullif($1, ''), current_setting('lock_timeout')), true)`, options.patience)
 	if err := body(t); err != nil {
 		return err
@@ -101,18 +104,37 @@ func (t *tx) finish(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	t.queue(`COMMIT`)
-	if err := t.send(ctx); err != nil {
-		if refused := sqlState(err) != "" && !disconnected(err); refused || pgconn.SafeToRetry(err) {
-			return err
-		}
-		return unknownOutcome(err)
+	if err := t.commit(ctx); err != nil {
+		return err
 	}
 	if !t.unrecorded {
 		t.store.feed.wake()
 	}
 	t.store.logAudit(ctx, t.audit)
 	return nil
+}
+
+// commit returns nil only if the transaction is as durable as the server is set up to make it, and an
+// error that is not an unknown outcome only if nothing was kept.
+func (t *tx) commit(ctx context.Context) error {
+	var committed bool
+	t.queue(`COMMIT`).Exec(func(pgconn.CommandTag) error {
+		committed = true
+		return nil
+	})
+	notes := t.conn.Conn().PgConn().CustomData()
+	delete(notes, unreplicated)
+	err := t.send(ctx)
+	switch {
+	case notes[unreplicated] != nil:
+		return unknownOutcome(errUnreplicated)
+	case committed:
+		return nil
+	case sqlState(err) != "" && !disconnected(err), pgconn.SafeToRetry(err):
+		return err
+	default:
+		return unknownOutcome(err)
+	}
 }
 
 // release rolls back whatever is still open. If that fails, the pool drops the connection.
