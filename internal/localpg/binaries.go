@@ -71,7 +71,7 @@ var versionPattern = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 func majorVersion(ctx context.Context, dir string) string {
 	dir, _ = filepath.Abs(dir)
 	cmd := exec.CommandContext(ctx, filepath.Join(dir, "postgres"), "--version")
-	account, _ := unprivileged()
+	account, _ := Unprivileged()
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Credential: account}
 	output, _ := cmd.Output()
 	match := versionPattern.FindSubmatch(output)
@@ -104,8 +104,8 @@ func download(ctx context.Context, major string) (string, error) {
 	return filepath.Join(installation.Dir, "bin"), cmp.Or(os.Chmod(filepath.Dir(installation.Dir), 0o755), installation.Release())
 }
 
-// unprivileged returns the account to run PostgreSQL as, or nil if this process is not root.
-func unprivileged() (*syscall.Credential, error) {
+// Unprivileged returns the account to run PostgreSQL as, or nil if this process is not root.
+func Unprivileged() (*syscall.Credential, error) {
 	if os.Geteuid() != 0 {
 		return nil, nil
 	}

@@ -37,10 +37,13 @@ type Config struct {
 	BinDir string
 	// Settings are further name=value pairs for postgres.
 	Settings []string
+	// StandbyOf, if set, is the URL of a primary. Data that is missing is copied from it, and follows it.
+	StandbyOf string
 }
 
 // Server is a running PostgreSQL.
 type Server struct {
+	binDir    string
 	socketDir string
 	process   *os.Process
 	exited    chan struct{}
@@ -63,11 +66,11 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if l.binDir, err = findBinaries(ctx, config.BinDir, strings.TrimSpace(string(major))); err != nil {
 		return nil, err
 	}
-	if l.account, err = unprivileged(); err != nil {
+	if l.account, err = Unprivileged(); err != nil {
 		return nil, err
 	}
 	if major == nil {
-		if err := l.initialise(ctx); err != nil {
+		if err := l.initialise(ctx, config.StandbyOf); err != nil {
 			return nil, err
 		}
 	}
@@ -79,12 +82,23 @@ func (s *Server) URL(database string) string {
 	return "postgres:///" + database + "?" + url.Values{"host": {s.socketDir}, "port": {"5432"}, "user": {user}}.Encode()
 }
 
+// Socket returns the path of the server's socket, which is new at each start.
+func (s *Server) Socket() string { return filepath.Join(s.socketDir, ".s.PGSQL.5432") }
+
+// Program returns the path of a program, such as pg_dump, of the server's installation.
+func (s *Server) Program(name string) string { return filepath.Join(s.binDir, name) }
+
 // Exited is closed once the server has stopped, for whatever reason.
 func (s *Server) Exited() <-chan struct{} { return s.exited }
 
 // Stop shuts the server down cleanly, and waits for that.
-func (s *Server) Stop() {
-	_ = s.process.Signal(syscall.SIGINT)
+func (s *Server) Stop() { s.end(syscall.SIGINT) }
+
+// Crash ends the server at once, so that its next start must recover from the write-ahead log.
+func (s *Server) Crash() { s.end(syscall.SIGQUIT) }
+
+func (s *Server) end(signal os.Signal) {
+	_ = s.process.Signal(signal)
 	<-s.exited
 }
 
@@ -140,14 +154,17 @@ func (l launcher) handOver(path string) error {
 }
 
 // initialise works in a scratch folder, so that an interruption leaves no half of a database.
-func (l launcher) initialise(ctx context.Context) error {
+func (l launcher) initialise(ctx context.Context, standbyOf string) error {
 	const scratch = dataFolder + ".new"
 	if err := cmp.Or(os.RemoveAll(l.path(scratch)), os.Mkdir(l.path(scratch), 0o700), l.handOver(l.path(scratch))); err != nil {
 		return err
 	}
-	output, err := l.command("initdb", scratch, "--username", user, "--auth", "trust", "--encoding", "UTF8", "--locale", "C").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, output)
+	cmd := l.command("initdb", scratch, "--username", user, "--auth", "trust", "--encoding", "UTF8", "--locale", "C")
+	if standbyOf != "" {
+		cmd = l.command("pg_basebackup", scratch, "--dbname", standbyOf, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync")
+	}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, output)
 	}
 	return cmp.Or(ctx.Err(), os.Rename(l.path(scratch), l.path(dataFolder)))
 }
@@ -176,7 +193,7 @@ func (l launcher) start(ctx context.Context, settings []string) (*Server, error)
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(socketDir))
 	}
-	s := &Server{socketDir: socketDir, process: cmd.Process, exited: make(chan struct{})}
+	s := &Server{binDir: l.binDir, socketDir: socketDir, process: cmd.Process, exited: make(chan struct{})}
 	dismiss, err := watchOver(cmd.Process.Pid, socketDir)
 	go func() {
 		_ = cmd.Wait()
