@@ -82,7 +82,8 @@ func widgetInput(name string) resource.CreateInput {
 func TestCommitThatNoStandbyConfirmedIsNotAcknowledged(t *testing.T) {
 	t.Parallel()
 	pair := pgtest.NewPair(t)
-	f := prepare(t, pair.URL)
+	// PostgreSQL tells of it only in a warning, which this setting would hide.
+	f := prepare(t, pair.URL+"&client_min_messages=error")
 	pair.Standby.Stop()
 
 	// The second attempt finds its work done by the first, which is no safer for that.
