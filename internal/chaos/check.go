@@ -173,12 +173,12 @@ func errorsFit(h *History) error {
 	fitting := []resource.Code{"", resource.Unavailable, resource.NotFound, resource.AlreadyExists, resource.Conflict, resource.Terminating, resource.Invalid}
 	for _, c := range h.Calls {
 		if !slices.Contains(fitting, c.Code) {
-			return fmt.Errorf("a caller saw %s: %+v", c.Code, c)
+			return fmt.Errorf("a caller saw %w: %+v", c.Code, c)
 		}
 	}
 	for _, code := range h.WatchErrors {
 		if code != resource.Unavailable {
-			return fmt.Errorf("a watch ended with %s", code)
+			return fmt.Errorf("a watch ended with %w", code)
 		}
 	}
 	return nil
