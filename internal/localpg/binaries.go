@@ -55,7 +55,10 @@ func installed(ctx context.Context) []string {
 		dirs = append(dirs, strings.TrimSpace(string(output)))
 	}
 	if path, err := exec.LookPath("postgres"); err == nil {
-		dirs = append(dirs, filepath.Dir(path))
+		// A folder on PATH may hold links to only some of an installation's programs.
+		if path, err = filepath.EvalSymlinks(path); err == nil {
+			dirs = append(dirs, filepath.Dir(path))
+		}
 	}
 	for _, pattern := range usualPlaces {
 		matches, _ := filepath.Glob(pattern)

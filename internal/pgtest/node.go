@@ -5,6 +5,7 @@ package pgtest
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -60,7 +61,7 @@ func (n *Node) Start() {
 	n.t.Helper()
 	server, err := localpg.Start(n.t.Context(), n.config)
 	require.NoError(n.t, err)
-	n.server = server
+	n.server, n.config.BinDir = server, filepath.Dir(server.Program("postgres"))
 	n.Proxy.Lead("unix", server.Socket())
 }
 

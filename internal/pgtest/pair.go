@@ -21,7 +21,8 @@ type Pair struct {
 func NewPair(t testing.TB) *Pair {
 	t.Helper()
 	settings := []string{"synchronous_standby_names=*", "wal_keep_size=256MB", "wal_retrieve_retry_interval=100ms", "max_connections=200"}
-	p := &Pair{Primary: NewNode(t, "", settings...), Standby: newNode(t, "", settings), t: t}
+	primary := NewNode(t, "", settings...)
+	p := &Pair{Primary: primary, Standby: newNode(t, primary.config.BinDir, settings), t: t}
 	p.URL = URL(p.Standby, p.Primary)
 	p.RebuildStandby()
 	return p
