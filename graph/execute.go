@@ -65,6 +65,9 @@ func (h *Handler) prepare(ctx context.Context, req request) (*operation, error) 
 	if definition.Operation == ast.Subscription && isConditional(definition.SelectionSet) {
 		return nil, invalidRequest(definition.Position, "the root field of a subscription cannot be skipped or included")
 	}
+	if err := boundVariables(h.schema, definition, req.Variables); err != nil {
+		return nil, err
+	}
 	variables, err := coerceVariables(h.schema, doc, definition, req.Variables)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,8 @@ const (
 	maxDefinitions = 5000
 	// maxDocumentNodes counts selections and values over all operations and fragments, expanded.
 	maxDocumentNodes = 250_000
+	// maxVariableValues counts a JSON scalar as one. Any other value grows a hundredfold as it is decoded.
+	maxVariableValues = 250_000
 
 	maxResources     = 200_000
 	maxResponseBytes = 64 << 20

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +123,18 @@ func TestBodyLimitHoldsOnStreams(t *testing.T) {
 	stranger := c.Dial("graphql-transport-ws")
 	stranger.Send(padded(`{"type": "ping"}`, 64<<10+10))
 	require.Empty(t, stranger.Closed(1009))
+}
+
+func TestVariablesAreBoundedBeforeTheyAreDecoded(t *testing.T) {
+	t.Parallel()
+	c := apitest.Serve(t, storetest.New(t).Store)
+	const query = `query($filter: ResourceFilter) { resources(filter: $filter) @skip(if: true) { totalCount } }`
+	filter := func(field string, n int) apitest.Vars {
+		return apitest.Vars{"filter": apitest.Vars{field: slices.Repeat([]string{""}, n)}}
+	}
+	c.Data(query, filter("kinds", 249_997))
+	c.Data(query, filter("specContains", 300_000))
+	require.Contains(t, c.Error(resource.TooLarge, query, filter("kinds", 249_998)).Get("message").Str, "250000 values")
 }
 
 // holdingWidget returns a handler whose widget acme/held is locked until release is called.
