@@ -14,14 +14,14 @@ import { html, useState } from "./ui.js";
 export const progressFields = "state origin { uid kind name } requestedBy remaining finalizers { finalizer count }";
 
 /** The chains to the root causes are always drawn. Other blockers fill the graph up to this many. */
-const boxes = 10;
+const boxes = 6;
 
 const query = `query Diagnosis($uid: ID!) {
   resource(ref: $uid) {
     ...Linked
     deletionProgress {
       ${progressFields}
-      causes(first: 6) { resource { ...Linked status } finalizer controller waitingSince chain { resource { ...Linked } } }
+      causes(first: 5) { resource { ...Linked status } finalizer controller waitingSince chain { resource { ...Linked } } }
     }
   }
   resources(filter: { blocking: $uid }, first: ${boxes}) { nodes { ...Linked } }

@@ -42,12 +42,10 @@ function layOut(resources, rankdir) {
     const finalizers = holds(above);
     const width = finalizers.length > 0 ? causeWidth : widthOf(above);
     graph.setNode(above.uid, { resource: above, width, height: 54 + 28 * finalizers.length });
-    for (const below of resources) {
-      const type = relation(above, below);
-      if (!type) continue;
-      reached.add(below);
-      graph.setEdge(above.uid, below.uid, { type });
-    }
+    const blockers = resources.filter((below) => relation(above, below));
+    for (const below of blockers) reached.add(below);
+    // Dagre puts the last edge first.
+    for (const below of blockers.reverse()) graph.setEdge(above.uid, below.uid, { type: relation(above, below) });
   }
   window.dagre.layout(graph);
   const causes = new Set([...reached].filter((resource) => holds(resource).length > 0).map(({ uid }) => uid));

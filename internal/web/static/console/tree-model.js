@@ -5,8 +5,8 @@ import { pause, treeChanges } from "./live.js";
 import { Signal } from "./signal.js";
 
 /**
- * @typedef {import("./types.js").Summary & {children: {totalCount: number}, ancestors?: {uid: string}[], cursor: string, readAt: number}} Item
- * `readAt` is the value of treeChanges when the read began.
+ * @typedef {import("./types.js").Summary & {children: {totalCount: number}, ancestors?: {uid: string}[], cursor: string, readAt: number, row?: Row}} Item
+ * `readAt` is the value of treeChanges when the read began. `row` is kept, so that a new page does not remake every row.
  *
  * @typedef {{key: string, level: number, branch: Branch, index: number, item?: Item, expanded?: boolean}} Row
  * A row without an item stands for the rest of its branch. `expanded` is set only where it can change.
@@ -51,7 +51,7 @@ class Branch {
     try {
       const { resources } = await request(query, { ...variables, outline: layout === "outline" });
       /** @type {Item[]} */
-      const page = resources.edges.map((/** @type {any} */ edge) => ({ ...edge.node, cursor: edge.cursor, readAt }));
+      const page = resources.edges.map((/** @type {any} */ edge) => ({ ...edge.node, cursor: edge.cursor, readAt, row: undefined }));
       const overlap = resources.pageInfo.hasNextPage ? this.items.findIndex((item) => item.uid === page[page.length - 1].uid) : -1;
       const rest = overlap < start ? [] : this.items.slice(overlap + 1);
       this.items = this.items.slice(0, start).concat(page, rest);
@@ -136,10 +136,14 @@ export class TreeModel {
     /** @type {(branch: Branch, level: number, key: string) => void} */
     const add = (branch, level, key) => {
       branch.items.forEach((item, index) => {
-        const below = this.#expanded.get(item.uid);
-        const expanded = this.layout === "nested" && item.children.totalCount > 0 ? !!below : undefined;
-        rows.push({ key: item.uid, level: level + (item.ancestors?.length ?? 0), branch, index, item, expanded });
-        if (below && expanded) add(below, level + 1, item.uid);
+        const expandable = this.layout === "nested" && item.children.totalCount > 0;
+        const below = expandable && this.#expanded.get(item.uid);
+        const expanded = expandable ? !!below : undefined;
+        if (item.row?.index !== index || item.row.expanded !== expanded) {
+          item.row = { key: item.uid, level: level + (item.ancestors?.length ?? 0), branch, index, item, expanded };
+        }
+        rows.push(item.row);
+        if (below) add(below, level + 1, item.uid);
       });
       // A branch that was read empty may have gained children since, as its parent's count says.
       const refilled = branch !== this.top && branch.items.length === 0 && branch.readAt !== treeChanges.get();

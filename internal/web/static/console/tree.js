@@ -67,8 +67,8 @@ export function Tree({ model, selected }) {
   // When the active row goes, the one that takes its place becomes active.
   const [mark, setMark] = useState({ key: "", index: 0 });
   const active = useMemo(() => {
-    const found = rows[mark.index]?.key === mark.key ? mark.index : rows.findIndex((row) => row.key === mark.key);
-    return found >= 0 ? found : Math.min(mark.index, rows.length - 1);
+    const found = !mark.key || rows[mark.index]?.key === mark.key ? mark.index : rows.findIndex((row) => row.key === mark.key);
+    return Math.min(found >= 0 ? found : mark.index, rows.length - 1);
   }, [rows, mark]);
 
   /** @param {number} to */
@@ -80,7 +80,7 @@ export function Tree({ model, selected }) {
 
   const revealed = useRef(/** @type {string | undefined} */ (undefined));
   useEffect(() => {
-    const index = revealed.current === selected ? -1 : rows.findIndex((row) => row.key === selected);
+    const index = !selected || revealed.current === selected ? -1 : rows.findIndex((row) => row.key === selected);
     if (index < 0) return;
     revealed.current = selected;
     moveTo(index);
