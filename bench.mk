@@ -2,3 +2,12 @@
 
 bench: build ## Compare the release build with Kubernetes and PostGraphile
 	cd bench && go run . $(ARGS)
+
+bench-growth: build ## Compare a million resources with ten thousand
+	cd bench && go run . growth $(ARGS)
+
+bench-watch: build ## Measure the change feed
+	cd bench && go run . watch $(ARGS)
+
+bench-wide: build ## Time the whole API on awkward shapes of data
+	cd bench && go run . wide $(ARGS)

@@ -25,8 +25,7 @@ var (
 // New is a resource to create.
 type New struct {
 	Kind, Parent, Name, Spec string
-	// More holds further members of CreateInput, as JSON.
-	More []string
+	more                     string
 }
 
 func apiVersion(kind string) string {
@@ -42,10 +41,7 @@ func (n New) Input() string {
 	if n.Parent != "" {
 		input += `,"parent":"` + n.Parent + `"`
 	}
-	for _, member := range n.More {
-		input += "," + member
-	}
-	return input + "}"
+	return input + n.more + "}"
 }
 
 // Organization returns a root.
@@ -96,15 +92,22 @@ func (c Client) Remove(ctx context.Context, ref string) error {
 	if err := c.Delete(ref); err != nil {
 		return err
 	}
-	return proc.Await(ctx, 10*time.Millisecond, func() error {
-		return c.Send(getResource.With(`{"ref":"`+ref+`"}`), load.Contains(`{"data":{"resource":null}}`, 1))
-	})
+	return proc.Await(ctx, 10*time.Millisecond, func() error { return c.ExpectGone(ref) })
+}
+
+// ExpectGone checks that there is no such resource.
+func (c Client) ExpectGone(ref string) error {
+	return c.Send(getResource.With(`{"ref":"`+ref+`"}`), load.Contains(`{"data":{"resource":null}}`, 1))
+}
+
+// Query runs a document that has no variables.
+func (c Client) Query(document string, checks ...load.Check) error {
+	return c.Send(load.NewOperation(document).With(`{}`), checks...)
 }
 
 // ExpectCount checks how many resources match a filter, given as a GraphQL literal.
 func (c Client) ExpectCount(filter string, n int) error {
-	count := load.NewOperation(`{ resources(filter: ` + filter + `) { totalCount } }`)
-	return c.Send(count.With(`{}`), load.Contains(fmt.Sprintf(`"totalCount":%d}`, n), 1))
+	return c.Query(`{ resources(filter: `+filter+`) { totalCount } }`, load.Contains(fmt.Sprintf(`"totalCount":%d}`, n), 1))
 }
 
 // WatchKind opens a watch over server-sent events, and waits until it has caught up.

@@ -3,6 +3,7 @@ package arbor
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
 	"errors"
@@ -32,8 +33,7 @@ type Server struct {
 	*proc.Process
 	DatabaseURL string
 
-	build Build
-	dir   string
+	dir string
 }
 
 func (b Build) start(dir, program string, args ...string) (*proc.Process, error) {
@@ -50,7 +50,7 @@ func (b Build) Dev(ctx context.Context, dir string, certificate *load.Certificat
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Process: process, build: b, dir: dir}
+	s := &Server{Process: process, dir: dir}
 	return s.await(ctx, func() error {
 		url, urlErr := s.read("url")
 		token, tokenErr := s.read("token")
@@ -60,24 +60,25 @@ func (b Build) Dev(ctx context.Context, dir string, certificate *load.Certificat
 	})
 }
 
-// Serve runs `arbor serve` on the same database, for the same token.
-func (s *Server) Serve(ctx context.Context) (*Server, error) {
+// Serve runs `arbor serve` for one operator, and keeps its files in a folder.
+func (b Build) Serve(ctx context.Context, dir, databaseURL string) (*Server, error) {
+	token := rand.Text()
+	config, configErr := WriteAuthConfig(dir, token, `"subject": "dev", "role": "operator"`)
 	ports, err := proc.FreePorts(1)
-	if err != nil {
+	if err := errors.Join(configErr, err); err != nil {
 		return nil, err
 	}
 	address := "127.0.0.1:" + ports[0]
-	config, err := WriteAuthConfig(s.dir, s.Token, `"subject": "dev", "role": "operator"`)
-	if err != nil {
+	s := &Server{Client: Client{load.NewEndpoint("http://"+address, token, nil)}, DatabaseURL: databaseURL, dir: dir}
+	if s.Process, err = b.start(dir, "arbor", "serve", "--database-url", databaseURL, "--auth-config", config, "--listen", address); err != nil {
 		return nil, err
 	}
-	other := *s
-	other.Endpoint = load.NewEndpoint("http://"+address, s.Token, nil)
-	other.Process, err = s.build.start(s.dir, "arbor", "serve", "--database-url", s.DatabaseURL, "--auth-config", config, "--listen", address)
-	if err != nil {
-		return nil, err
-	}
-	return other.await(ctx, func() error { return nil })
+	return s.await(ctx, func() error { return nil })
+}
+
+// Collector runs arbor-gc.
+func (b Build) Collector(dir, databaseURL string) (*proc.Process, error) {
+	return b.start(dir, "arbor-gc", "--database-url", databaseURL)
 }
 
 // await stops the server unless it comes to be found and ready.

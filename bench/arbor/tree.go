@@ -42,7 +42,7 @@ func (c Client) ReadTree(t Tree, withSpecs bool) error {
 		fields, check = fields+" spec", load.Contains(fixture.SpecKey, t.Nodes()-1)
 	}
 	query := fmt.Sprintf(`{ resource(ref: %q) { %s children(first: 1000) { nodes { %[2]s children(first: 1000) { nodes { %[2]s } } } } } }`, t.Path(), fields)
-	return c.Send(load.NewOperation(query).With(`{}`), check)
+	return c.Query(query, check)
 }
 
 // RemoveTree deletes a tree, waits until its root is gone, and checks that all of it is.

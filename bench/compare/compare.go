@@ -10,10 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/arbor-store/arbor/bench/arbor"
+	"github.com/arbor-store/arbor/bench/choice"
 	"github.com/arbor-store/arbor/bench/fixture"
 	"github.com/arbor-store/arbor/bench/proc"
 )
@@ -22,27 +22,27 @@ type options struct {
 	build              *arbor.Build
 	cache, json, chart string
 	rounds             int
-	scale              float64
+	scale              choice.Scale
 	tls                bool
-	systems, workloads []string
+	systems            []string
+	workloads          []workload
 }
 
-func (o options) scaled(n, least int) int { return max(least, int(float64(n)*o.scale)) }
+func (o options) runs(name string) bool {
+	return slices.ContainsFunc(o.workloads, func(w workload) bool { return w.name == name })
+}
 
 func (o options) tree() fixture.Tree {
-	return fixture.Tree{Widgets: 100, Gadgets: o.scaled(10_000, 100)}
+	return fixture.Tree{Widgets: 100, Gadgets: o.scale.Of(10_000, 100)}
 }
 
 // duration is how long a rate of reads or status writes is measured for.
 func (o options) duration() time.Duration {
-	return time.Duration(o.scaled(3000, 300)) * time.Millisecond
+	return time.Duration(o.scale.Of(3000, 300)) * time.Millisecond
 }
 
 func parse(args []string) (o options, err error) {
-	var workloadNames []string
-	for _, w := range workloads {
-		workloadNames = append(workloadNames, w.name)
-	}
+	o.scale = 1
 	cache, _ := os.UserCacheDir()
 	flags := flag.NewFlagSet("compare", flag.ExitOnError)
 	o.build = arbor.BuildFlag(flags)
@@ -50,30 +50,14 @@ func parse(args []string) (o options, err error) {
 	flags.StringVar(&o.json, "json", "", "write the JSON to this `file`, and not after the table")
 	flags.StringVar(&o.chart, "chart", "", "draw the ratios into this SVG `file`")
 	flags.IntVar(&o.rounds, "rounds", 3, "how many times to start and measure each system")
-	flags.Float64Var(&o.scale, "scale", 1, "the share of the full size to run, up to 1")
+	flags.Var(&o.scale, "scale", choice.ScaleUsage)
 	flags.BoolVar(&o.tls, "tls", false, "call Arbor over TLS, as Kubernetes must be called")
-	choose(flags, &o.systems, "systems", systemNames)
-	choose(flags, &o.workloads, "workloads", workloadNames)
-	err = flags.Parse(args)
-	if o.rounds < 1 || o.scale <= 0 || o.scale > 1 || flags.NArg() > 0 {
-		err = errors.New("give only flags, with -rounds at least 1 and -scale above 0 and at most 1")
+	choice.Flag(flags, &o.systems, "systems", systemNames, func(name string) string { return name })
+	choice.Flag(flags, &o.workloads, "workloads", workloads, func(w workload) string { return w.name })
+	if err = choice.Parse(flags, args); o.rounds < 1 {
+		err = errors.New("-rounds must be at least 1")
 	}
 	return o, err
-}
-
-// choose declares a flag that narrows a list.
-func choose(flags *flag.FlagSet, chosen *[]string, name string, all []string) {
-	*chosen = all
-	flags.Func(name, "some of "+strings.Join(all, ","), func(value string) error {
-		names := strings.Split(value, ",")
-		for _, name := range names {
-			if !slices.Contains(all, name) {
-				return fmt.Errorf("%q is not one of %v", name, all)
-			}
-		}
-		*chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(names, name) })
-		return nil
-	})
 }
 
 // Run is the command.

@@ -51,14 +51,12 @@ type verdict struct {
 }
 
 func newReport(o options, contenders []contender, s samples) report {
-	r := report{Cores: runtime.NumCPU(), Rounds: o.rounds, Scale: o.scale, TLS: o.tls, Setups: map[string]string{}}
+	r := report{Cores: runtime.NumCPU(), Rounds: o.rounds, Scale: float64(o.scale), TLS: o.tls, Setups: map[string]string{}}
 	for _, c := range contenders {
 		r.Setups[c.name] = c.setup
 	}
-	for _, w := range workloads {
-		if slices.Contains(o.workloads, w.name) {
-			r.Results = append(r.Results, newResult(w, s[w.name]))
-		}
+	for _, w := range o.workloads {
+		r.Results = append(r.Results, newResult(w, s[w.name]))
 	}
 	return r
 }

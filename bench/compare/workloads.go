@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/arbor-store/arbor/bench/fixture"
 	"github.com/arbor-store/arbor/bench/load"
@@ -59,7 +58,7 @@ func (r round) run(ctx context.Context) (map[string]float64, error) {
 	figures := map[string]float64{}
 	for i, w := range workloads {
 		// The first builds the tree that the others need.
-		if i > 0 && !slices.Contains(r.workloads, w.name) {
+		if i > 0 && !r.runs(w.name) {
 			continue
 		}
 		switch figure, err := w.measure(r, ctx); {
@@ -125,7 +124,7 @@ func (r round) writeStatus(i int, status string) error {
 }
 
 func (r round) page(ctx context.Context) (float64, error) {
-	return load.MedianTime(ctx, r.scaled(100, 10), func(int) error { return r.system.Page() })
+	return load.MedianTime(ctx, r.scale.Of(100, 10), func(int) error { return r.system.Page() })
 }
 
 func wholeTree(withSpecs bool) func(round, context.Context) (float64, error) {
@@ -146,7 +145,7 @@ func (r round) latency(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return feed.Latency(ctx, r.scaled(250, 25))
+	return feed.Latency(ctx, r.scale.Of(250, 25))
 }
 
 func (r round) fanOut(ctx context.Context) (float64, error) {
@@ -154,7 +153,7 @@ func (r round) fanOut(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return feed.FanOut(ctx, 1000, r.scaled(320, 40))
+	return feed.FanOut(ctx, 1000, r.scale.Of(320, 40))
 }
 
 func (r round) delete(ctx context.Context) (float64, error) {

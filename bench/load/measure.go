@@ -91,3 +91,40 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// Slopes returns how much each counter rose a second, while something was done.
+func Slopes(during func() error, counters ...func() (float64, error)) ([]float64, error) {
+	slopes := make([]float64, len(counters))
+	read := func(sign float64) error {
+		for i, counter := range counters {
+			value, err := counter()
+			if err != nil {
+				return err
+			}
+			slopes[i] += sign * value
+		}
+		return nil
+	}
+	if err := read(-1); err != nil {
+		return nil, err
+	}
+	millis, err := Time(during)
+	if err == nil {
+		err = read(1)
+	}
+	for i := range slopes {
+		slopes[i] /= millis / 1000
+	}
+	return slopes, err
+}
+
+// Paced makes n requests at a steady rate.
+func Paced(ctx context.Context, n, perSecond int, request func(i int) error) error {
+	start := time.Now()
+	return Each(ctx, Clients, n, func(i int) error {
+		if err := Sleep(ctx, time.Until(start.Add(time.Duration(i)*time.Second/time.Duration(perSecond)))); err != nil {
+			return err
+		}
+		return request(i)
+	})
+}

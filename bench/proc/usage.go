@@ -28,12 +28,19 @@ func Megabytes(pids ...int) (float64, error) {
 	})
 }
 
-// CPUSeconds returns the time that the processes, and those of their children that have ended, have run for.
+// PeakMegabytes returns the most memory that a process has had resident.
+func PeakMegabytes(pid int) (float64, error) {
+	return sum([]int{pid}, func(p procfs.Proc) (float64, error) {
+		status, err := p.NewStatus()
+		return float64(status.VmHWM) / 1e6, err
+	})
+}
+
+// CPUSeconds returns the time that the processes have run for.
 func CPUSeconds(pids ...int) (float64, error) {
-	const ticksPerSecond = 100
 	return sum(pids, func(p procfs.Proc) (float64, error) {
 		stat, err := p.Stat()
-		return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond, err
+		return stat.CPUTime(), err
 	})
 }
 
