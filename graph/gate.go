@@ -116,8 +116,8 @@ func (h *Handler) receive(ctx context.Context, r io.Reader, length int64) ([]byt
 		}
 		_, err = io.CopyN(body, r, maxBodyBytes-smallBodyBytes)
 	}
-	switch err { //nolint:errorlint // An io.EOF that is wrapped is that of a broken connection.
-	case io.EOF:
+	switch err {
+	case io.EOF: //nolint:errorlint // One that is wrapped is that of a broken connection.
 		held.keep(int64(body.Len()))
 		return body.Bytes(), held, nil
 	case nil:
