@@ -71,7 +71,7 @@ func (c *Client) related(ctx context.Context, field, ref string, filter resource
 // History yields the recorded changes that match, newest first. Their resources have no ParentUID.
 func (c *Client) History(ctx context.Context, filter resource.HistoryFilter, options ...ListOption) iter.Seq2[*resource.Change, error] {
 	const query = `query History($filter: HistoryFilter, $first: Int!, $after: String) {
-		it: history(filter: $filter, first: $first, after: $after) { nodes { ` + changeFields + ` resource ` + snapshotFields + ` } ` + pageInfoFields + ` } }`
+		it: history(filter: $filter, first: $first, after: $after) { nodes { ` + changeFields + ` resource ` + resourceFields + ` } ` + pageInfoFields + ` } }`
 	return paged(options, wireChange.change, rootPager[wireChange](ctx, c, query, map[string]any{"filter": filter}))
 }
 

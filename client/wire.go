@@ -8,14 +8,13 @@ import (
 
 // The selections that the types below decode. Only the manifest has the parent's path.
 const (
-	snapshotFields   = `{ path manifest }`
 	resourceFields   = `{ path parentUid manifest }`
 	identityFields   = `{ uid apiVersion kind name }`
 	dependencyFields = `{ relationship blocking resource ` + resourceFields + ` owner ` + resourceFields + ` }`
 	changeFields     = `type at actor cascade { relationship blocking requestedBy owner ` + identityFields + ` origin ` + identityFields + ` }`
 )
 
-// wireResource is a Resource or a ResourceSnapshot. A snapshot has no parentUid.
+// wireResource is a Resource or a ResourceSnapshot.
 type wireResource struct {
 	Path      string            `json:"path"`
 	ParentUID *uuid.UUID        `json:"parentUid"`

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/arbor-store/arbor/resource"
 )
 
@@ -21,24 +19,15 @@ func newWrite(query string, variables map[string]any, options []WriteOption) req
 	return request{Query: query, Variables: variables, write: !dryRun}
 }
 
-const resultFields = `{ outcome resource { parentUid } before ` + snapshotFields + ` after ` + snapshotFields + ` }`
+const resultFields = `{ outcome before ` + resourceFields + ` after ` + resourceFields + ` }`
 
 type wireResult struct {
-	Outcome  resource.Outcome `json:"outcome"`
-	Before   *wireResource    `json:"before"`
-	After    *wireResource    `json:"after"`
-	Resource struct {
-		ParentUID *uuid.UUID `json:"parentUid"`
-	} `json:"resource"`
+	Outcome resource.Outcome `json:"outcome"`
+	Before  *wireResource    `json:"before"`
+	After   *wireResource    `json:"after"`
 }
 
-// result has no ParentUID after a dry run, or if the resource is gone.
 func (w wireResult) result() resource.Result {
-	for _, snapshot := range []*wireResource{w.Before, w.After} {
-		if snapshot != nil {
-			snapshot.ParentUID = w.Resource.ParentUID
-		}
-	}
 	return resource.Result{Outcome: w.Outcome, Before: w.Before.resource(), After: w.After.resource()}
 }
 

@@ -440,6 +440,8 @@ type ResourceSnapshot {
   kind: String!
   name: String!
   path: ID!
+  "Null for a root."
+  parentUid: ID
   revision: Int64!
   manifest: JSON!
   "The part of ` + "`" + `manifest` + "`" + ` at a JSON Pointer, or null."
@@ -1281,6 +1283,8 @@ func (ec *executionContext) childFields_ResourceSnapshot(ctx context.Context, fi
 		return ec.fieldContext_ResourceSnapshot_name(ctx, field)
 	case "path":
 		return ec.fieldContext_ResourceSnapshot_path(ctx, field)
+	case "parentUid":
+		return ec.fieldContext_ResourceSnapshot_parentUid(ctx, field)
 	case "revision":
 		return ec.fieldContext_ResourceSnapshot_revision(ctx, field)
 	case "manifest":
@@ -6520,6 +6524,29 @@ func (ec *executionContext) fieldContext_ResourceSnapshot_path(_ context.Context
 	return graphql.NewScalarFieldContext("ResourceSnapshot", field, false, false, "ID")
 }
 
+func (ec *executionContext) _ResourceSnapshot_parentUid(ctx context.Context, field graphql.CollectedField, obj *model.ResourceSnapshot) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ResourceSnapshot_parentUid(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ParentUID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *uuid.UUID) graphql.Marshaler {
+			return ec.marshalOID2ᚖgithubᚗcomᚋgoogleᚋuuidᚐUUID(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ResourceSnapshot_parentUid(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ResourceSnapshot", field, false, false, "ID")
+}
+
 func (ec *executionContext) _ResourceSnapshot_revision(ctx context.Context, field graphql.CollectedField, obj *model.ResourceSnapshot) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -10444,6 +10471,11 @@ func (ec *executionContext) _ResourceSnapshot(ctx context.Context, sel ast.Selec
 		case "path":
 			out.Values[i] = ec._ResourceSnapshot_path(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "parentUid":
+			out.Values[i] = ec._ResourceSnapshot_parentUid(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		case "revision":
