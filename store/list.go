@@ -36,10 +36,11 @@ type Page struct {
 
 	rows  []*row
 	order *ordering
+	floor int64
 }
 
 // Cursor returns the Query.After of the page that starts just past Resources[i].
-func (p *Page) Cursor(i int) string { return p.order.cursor(p.rows[i]) }
+func (p *Page) Cursor(i int) string { return withFloor(p.order.cursor(p.rows[i]), p.floor) }
 
 // List returns a page of the resources that match and that the actor may read, tombstones included.
 func (s *Store) List(ctx context.Context, actor resource.Actor, q Query) (*Page, error) {
@@ -164,8 +165,13 @@ func (s *Store) pages(ctx context.Context, actor resource.Actor, q Query, l list
 		return nil, err
 	}
 	var pages []*Page
+	var floor int64
+	q.After, floor = cutFloor(q.After)
 	err := s.read(ctx, actor, func(r *reader) error {
-		pages = column(l.keys, func(uuid.UUID) *Page { return &Page{order: l.order} })
+		if s.promise != nil {
+			r.requireLog(floor)
+		}
+		pages = column(l.keys, func(uuid.UUID) *Page { return &Page{order: l.order, floor: max(floor, s.promise.floor())} })
 		st := r.statement(column(l.keys, pgUID))
 		if err := r.filter(st, q.Filter); err != nil {
 			return err

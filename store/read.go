@@ -57,9 +57,7 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 // begin queues the first statements of a read, which also find the version of the catalog.
 func (s *Store) begin(r *reader, version *uuid.UUID) {
 	r.queueRow(`SELECT version, concat(`+fixedPlans+`) FROM resource_store.catalog`, nil, (*[16]byte)(version), nil)
-	if s.promise != nil {
-		s.promise.queueCheck(r)
-	}
+	r.requireLog(s.promise.floor())
 }
 
 func (r *reader) kinds() *Catalog {

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,12 +32,39 @@ func (p *promise) make(position int64) {
 	}
 }
 
-// queueCheck makes the read fail unless it keeps the promise.
-func (p *promise) queueCheck(r *reader) {
+// floor returns the position that reads must have reached, which is 0 unless p has made a promise.
+func (p *promise) floor() int64 {
+	if p == nil {
+		return 0
+	}
 	p.mu.Lock()
-	position, until := p.position, p.until
-	p.mu.Unlock()
-	if position > 0 && time.Now().Before(until) {
+	defer p.mu.Unlock()
+	if time.Now().After(p.until) {
+		return 0
+	}
+	return p.position
+}
+
+// requireLog makes the read fail unless its database has reached a position.
+func (r *reader) requireLog(position int64) {
+	if position > 0 {
 		r.queueRows(`SELECT FROM `+logHead+` head WHERE position < $1`, []any{position}, func(pgx.Rows) error { return errStandbyBehind })
 	}
+}
+
+// A page's cursor carries the promise too, since the next page may be asked of another server.
+
+func withFloor(cursor string, floor int64) string {
+	if floor == 0 {
+		return cursor
+	}
+	return cursor + "." + strconv.FormatInt(floor, 36)
+}
+
+func cutFloor(cursor string) (string, int64) {
+	rest, text, _ := strings.Cut(cursor, ".")
+	if floor, err := strconv.ParseUint(text, 36, 62); err == nil && rest != "" {
+		return rest, int64(floor)
+	}
+	return cursor, 0
 }
