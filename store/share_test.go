@@ -89,3 +89,22 @@ func TestWriteCancelledInTheQueueNeverRuns(t *testing.T) {
 	takeOff()
 	require.Zero(t, w.stored("widgets"))
 }
+
+func TestWritesQueuedOnOneRowHoldUpNoDeleteOfAnother(t *testing.T) {
+	w := newWorld(t)
+	blue, red := w.Widget(w.acme, "blue"), w.Widget(w.acme, "red")
+	held := w.Store.Hold(t, controller, statusOf(blue, `1`))
+	var queued []<-chan error
+	for range 30 {
+		queued = append(queued, w.start(statusOf(blue, `2`)))
+	}
+	storetest.Await(t, "half the pool waits for the row", func() bool {
+		return w.number(`SELECT count(DISTINCT pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+			WHERE datname = current_database() AND NOT granted AND waitstart < clock_timestamp() - interval '200ms'`) >= w.Store.Stats().MaxConnections/2
+	})
+	require.Equal(t, resource.Deleted, w.Delete(red).Outcome)
+	held.Commit()
+	for _, done := range queued {
+		require.NoError(t, <-done)
+	}
+}

@@ -48,14 +48,27 @@ type tx struct {
 	audit []auditEntry
 }
 
+// briefPatience is how long a transaction waits for a lock before it queues for a place in Store.patient.
+const briefPatience = "50ms"
+
 // transact runs body in a transaction, and again if it loses a race.
 func (s *Store) transact(ctx context.Context, options txOptions, body func(*tx) error) error {
-	if options.patience == "" && !options.unrecorded {
-		if err := s.patient.Acquire(ctx, 1); err != nil {
-			return s.translate(ctx, err)
-		}
-		defer s.patient.Release(1)
+	if options.patience != "" || options.unrecorded {
+		return s.retry(ctx, options, body)
 	}
+	brief := options
+	brief.patience = briefPatience
+	if err := s.retry(ctx, brief, body); sqlState(err) != pgerrcode.LockNotAvailable {
+		return err
+	}
+	if err := s.patient.Acquire(ctx, 1); err != nil {
+		return s.translate(ctx, err)
+	}
+	defer s.patient.Release(1)
+	return s.retry(ctx, options, body)
+}
+
+func (s *Store) retry(ctx context.Context, options txOptions, body func(*tx) error) error {
 	for attempt := options.attempted + 1; ; attempt++ {
 		err := s.attempt(ctx, options, body)
 		switch {
