@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -172,10 +173,11 @@ func (e *entry) tombstoneAtOrAbove() lineage {
 
 func newRow(k *kind, parent *entry, name string) *row {
 	uid := uuid.Must(uuid.NewV7())
+	createdAt := time.Unix(uid.Time().UnixTime()).UTC()
 	r := &row{Resource: resource.Resource{
 		UID: uid, Kind: k.Kind.Kind, Discriminator: newDiscriminator(), Revision: 1,
 		Labels: map[string]string{}, Annotations: map[string]string{}, OwnerReferences: []resource.OwnerReference{},
-		Status: json.RawMessage("{}"), CreatedAt: createdAt(uid), UpdatedAt: createdAt(uid),
+		Status: json.RawMessage("{}"), CreatedAt: createdAt, UpdatedAt: createdAt,
 	}}
 	var above lineage
 	if parent != nil {

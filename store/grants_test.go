@@ -307,3 +307,33 @@ func TestWhatIsHiddenGetsTheSameAnswerAsWhatIsGone(t *testing.T) {
 	require.True(t, w.Gone(other))
 	require.Equal(t, live, answers(), "when gone")
 }
+
+func TestLateCascadeNamesNothingOfAnEarlierNamesake(t *testing.T) {
+	w := newWorld(t)
+	heir, dependent := w.lateCascade()
+	page, err := w.Store.History(t.Context(), heir, store.HistoryQuery{First: 1, Filter: resource.HistoryFilter{Ref: dependent.Ref()}})
+	require.NoError(t, err)
+	require.Equal(t, resource.ChangeDeleted, page.Changes[0].Type)
+	require.Equal(t, &resource.Cascade{Relationship: resource.Owned}, page.Changes[0].Cascade)
+}
+
+func TestControllerSeesNoHistoryOfAnotherGroupsPlural(t *testing.T) {
+	w := newWorld(t)
+	cursor, err := w.Store.WatchCursor(t.Context())
+	require.NoError(t, err)
+	theirs := storetest.Definition("Thing", "")
+	theirs.Group, theirs.AllowedStatusControllerIDs = "other.dev", nil
+	definition := w.Create(storetest.DefinitionInput(theirs))
+	w.Delete(w.Create(resource.CreateInput{APIVersion: "other.dev/v1", Kind: "Thing", Name: "secret"}))
+	w.Delete(definition)
+	w.Define("Thing", "")
+	mine := w.Create(storetest.Input("Thing", nil, "mine"))
+
+	page, err := w.Store.History(t.Context(), controller, store.HistoryQuery{First: 10})
+	require.NoError(t, err)
+	require.Len(t, page.Changes, 1)
+	require.Equal(t, mine.UID, page.Changes[0].Resource.UID)
+	events := watchAs(t, w.Fixture, controller, resource.Watch{After: cursor}).backlog()
+	require.Len(t, events, 1)
+	require.Equal(t, mine.UID, events[0].Resource.UID)
+}

@@ -143,9 +143,9 @@ func (r *reader) filterHistory(st *statement, f resource.HistoryFilter) error {
 func (r *reader) whereActor(st *statement, subject string) {
 	actor := st.arg(subject)
 	const origin = `((r.deletion_cause #>> '{origin,lineage}') COLLATE "C")`
-	mayKnowOrigin := r.catalog.rights(r.actor).readable(st, origin, `split_part(`+origin+`, ',', -3)`, func(holder string) string {
-		// Uids rise with time, so whatever was below an earlier namesake has a lower one.
-		return `(r.deletion_cause #>> '{origin,uid}')::uuid >= ` + holder
+	mayKnowOrigin := r.catalog.rights(r.actor).readable(st, origin, `split_part(`+origin+`, ',', -3)`, &narrowing{
+		apiVersion: `r.deletion_cause #>> '{origin,apiVersion}'`,
+		within:     func(holder string) string { return `(r.deletion_cause #>> '{origin,uid}')::uuid >= ` + holder },
 	})
 	st.where(`(r.actor = ` + actor + ` OR r.deletion_cause ->> 'requestedBy' = ` + actor + ` AND r.deletion_cause ? 'owner'
 		AND (r.type IN ('MARKED_FOR_DELETION', 'DELETED') OR r.actor = ` + st.arg(collector.Subject) + `) AND ` + mayKnowOrigin + `)`)

@@ -118,12 +118,14 @@ func (m *matcher) followRights(r *record) error {
 	listed := slices.Contains(d.AllowedStatusControllerIDs, m.actor.Subject)
 	changed := r.previous.Controllers != nil && slices.Contains(r.previous.Controllers, m.actor.Subject) != listed
 	// If the kind is gone already, its last events were hidden.
-	missed := r.kind == resource.ChangeDeleted && listed && !m.controlled[d.Plural]
+	missed := r.kind == resource.ChangeDeleted && listed && m.controlled[d.Plural] != d.Group
 	if (changed || missed) && m.watches(d.Plural) {
 		return resource.Errorf(resource.CursorExpired, "the rights of %s to %s have changed: list again, and watch from there", m.actor.Subject, d.Plural)
 	}
 	if r.position > m.since {
-		m.controlled[d.Plural] = listed
+		if delete(m.controlled, d.Plural); listed {
+			m.controlled[d.Plural] = d.Group
+		}
 	}
 	return nil
 }

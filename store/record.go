@@ -66,7 +66,7 @@ func (r *row) listedControllers() []string {
 }
 
 // recordFields are those that every record needs, whatever is wanted of its resource.
-const recordFields = FieldTimes | fieldAncestors | fieldCause
+const recordFields = FieldKind | FieldTimes | fieldAncestors | fieldCause
 
 // recordColumns returns the columns of a log entry called r, for scanRecord.
 func recordColumns(fields Fields) string {
@@ -103,10 +103,10 @@ func (r *record) change(rights *logRights) *resource.Change {
 	change := &resource.Change{Type: r.kind, At: r.UpdatedAt, Actor: r.actor, Resource: r.public()}
 	if c := r.cascade; c != nil {
 		change.Cascade = &resource.Cascade{Relationship: c.Relationship, Blocking: c.Blocking}
-		if rights.knows(c.Owner.Lineage, r.UpdatedAt) {
+		if rights.knows(*c.Owner) {
 			change.Cascade.Owner = c.Owner.identity()
 		}
-		if rights.knows(c.Origin.Lineage, r.UpdatedAt) {
+		if rights.knows(c.Origin) {
 			change.Cascade.Origin, change.Cascade.RequestedBy = c.Origin.identity(), &c.RequestedBy
 		}
 	}

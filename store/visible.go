@@ -1,10 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"strings"
-	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/arbor-store/arbor/resource"
@@ -13,18 +12,28 @@ import (
 // Reads are restricted in SQL, so that pages and counts are right. This file spells rights.reads in
 // SQL, and narrows it for the change log, where a path can have had more than one holder.
 
-// narrowing returns a condition on the expression that latestHolder gives for a grant's path.
-type narrowing func(holder string) string
+// narrowing holds what restricting the change log takes beyond a lineage and a plural.
+type narrowing struct {
+	// apiVersion is an expression.
+	apiVersion string
+	// within returns a condition on the expression that latestHolder gives for a grant's path.
+	within func(holder string) string
+}
 
 // readable returns the condition that reads is true of the lineage and plural that two expressions
-// give. For a grant with a path, narrow may add a condition.
-func (a rights) readable(st *statement, place, plural string, narrow narrowing) string {
+// give. narrow is nil except for the change log.
+func (a rights) readable(st *statement, place, plural string, narrow *narrowing) string {
 	if a.operator() {
 		return `true`
 	}
 	var ways []string
 	if controlled := a.controlled(); len(controlled) > 0 {
-		ways = append(ways, st.isPlural(plural, controlled))
+		way := st.isPlural(plural, controlled)
+		if narrow != nil {
+			names := column(controlled, func(plural string) string { return a.catalog.byPlural[plural].Name() })
+			way += ` AND ` + plural + ` || '.' || split_part(` + narrow.apiVersion + `, '/', 1) = ANY(` + st.arg(names) + `::text[])`
+		}
+		ways = append(ways, way)
 	}
 	for _, g := range a.grants {
 		conditions := []string{`true`}
@@ -35,7 +44,7 @@ func (a rights) readable(st *statement, place, plural string, narrow narrowing) 
 			under := st.arg(string(g.under))
 			conditions = append(conditions, place+` <> '' AND `+place+` >= `+under+` AND `+place+` < `+under+` || '~'`)
 			if narrow != nil {
-				conditions = append(conditions, narrow(latestHolder(st, g.under)))
+				conditions = append(conditions, narrow.within(latestHolder(st, g.under)))
 			}
 		}
 		ways = append(ways, strings.Join(conditions, ` AND `))
@@ -48,10 +57,10 @@ func (r *reader) statement(args ...any) *statement { return r.restricted(args, n
 
 // logStatement is statement for the change log.
 func (r *reader) logStatement(args ...any) *statement {
-	return r.restricted(args, func(holder string) string { return holder + ` = ANY(r.ancestor_uids || r.uid)` })
+	return r.restricted(args, &narrowing{`r.api_version`, func(holder string) string { return holder + ` = ANY(r.ancestor_uids || r.uid)` }})
 }
 
-func (r *reader) restricted(args []any, narrow narrowing) *statement {
+func (r *reader) restricted(args []any, narrow *narrowing) *statement {
 	st := &statement{args: args}
 	if r.actor.Role != resource.RoleOperator {
 		st.where(r.kinds().rights(r.actor).readable(st, `r.lineage`, `r.plural`, narrow))
@@ -78,8 +87,9 @@ func latestHolder(st *statement, l lineage) string {
 // hold its path, so that a new tenant sees nothing of an earlier namesake.
 type logRights struct {
 	actor resource.Actor
-	// controlled holds the plurals whose definitions list the actor.
-	controlled map[string]bool
+	// controlled maps the plurals whose definitions list the actor to their groups. Another group may
+	// have had the plural before.
+	controlled map[string]string
 	grants     []*logGrant
 }
 
@@ -90,12 +100,12 @@ type logGrant struct {
 
 // queueLogRights returns rights that are complete once the reader has sent its statements.
 func (r *reader) queueLogRights() *logRights {
-	l := &logRights{actor: r.actor, controlled: map[string]bool{}}
+	l := &logRights{actor: r.actor, controlled: map[string]string{}}
 	if r.actor.Role == resource.RoleOperator {
 		return l
 	}
 	for _, plural := range r.kinds().rights(r.actor).controlled() {
-		l.controlled[plural] = true
+		l.controlled[plural] = r.catalog.byPlural[plural].Group
 	}
 	for _, given := range r.actor.Grants {
 		g := &logGrant{grant: grant{Grant: given}}
@@ -112,21 +122,22 @@ func (r *reader) queueLogRights() *logRights {
 
 // sees reports whether the actor may see a record of r.
 func (l *logRights) sees(r *row) bool {
-	return l.allows(r.Plural(), func(g *logGrant) bool {
+	return l.allows(r.Plural(), r.APIVersion, func(g *logGrant) bool {
 		holder := scope{Ref: resource.Ref{UID: g.holder.Bytes}}
 		return holder.level(r) >= 0
 	})
 }
 
-// knows reports whether the actor may know what was at a lineage at some time.
-func (l *logRights) knows(place lineage, at time.Time) bool {
-	return l.allows(place.plural(), func(g *logGrant) bool {
-		return strings.HasPrefix(string(place), string(g.under)) && !at.Before(createdAt(g.holder.Bytes))
+// knows reports whether the actor may know of a resource that a record names. Uids rise with time, so
+// whatever was below an earlier namesake has a lower one than the holder.
+func (l *logRights) knows(p place) bool {
+	return l.allows(p.Lineage.plural(), p.APIVersion, func(g *logGrant) bool {
+		return strings.HasPrefix(string(p.Lineage), string(g.under)) && bytes.Compare(p.UID[:], g.holder.Bytes[:]) >= 0
 	})
 }
 
-func (l *logRights) allows(plural string, withinHolder func(*logGrant) bool) bool {
-	if l.actor.Role == resource.RoleOperator || l.controlled[plural] {
+func (l *logRights) allows(plural, apiVersion string, withinHolder func(*logGrant) bool) bool {
+	if l.actor.Role == resource.RoleOperator || l.controlled[plural] == resource.GroupKindOf(apiVersion, "").Group {
 		return true
 	}
 	for _, g := range l.grants {
@@ -148,6 +159,3 @@ func (l *logRights) noteCreation(r *row) {
 		}
 	}
 }
-
-// createdAt returns the time in a UUIDv7.
-func createdAt(uid uuid.UUID) time.Time { return time.Unix(uid.Time().UnixTime()).UTC() }
