@@ -159,7 +159,7 @@ func boundVariables(schema *ast.Schema, operation *ast.OperationDefinition, raw 
 	for _, variable := range operation.VariableDefinitions {
 		declared.Fields = append(declared.Fields, &ast.FieldDefinition{Name: variable.Variable, Type: variable.Type})
 	}
-	c := valueCounter{schema: schema, dec: jsontext.NewDecoder(bytes.NewBuffer(raw)), indexed: map[*ast.Definition]map[string]*ast.Definition{}}
+	c := valueCounter{schema: schema, dec: jsontext.NewDecoder(bytes.NewBuffer(raw), alreadyChecked), indexed: map[*ast.Definition]map[string]*ast.Definition{}}
 	if c.walk(declared); c.count > maxVariableValues {
 		return resource.Errorf(resource.TooLarge, "the variables have more than the limit of %d values outside JSON scalars", maxVariableValues)
 	}

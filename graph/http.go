@@ -119,13 +119,16 @@ func (x *exchange) run(streams bool) {
 // requestIDPattern is what a caller's own request id must look like to be kept.
 var requestIDPattern = regexp.MustCompile(`^[\w.:=-]{1,128}$`)
 
-func (h *Handler) newCall(r *http.Request) *call {
-	id := r.Header.Get("X-Request-Id")
-	if !requestIDPattern.MatchString(id) {
-		id = strconv.FormatUint(rand.Uint64()|1<<63, 16)
+func requestID(r *http.Request) string {
+	if id := r.Header.Get("X-Request-Id"); id != "" && requestIDPattern.MatchString(id) {
+		return id
 	}
+	return strconv.FormatUint(rand.Uint64()|1<<63, 16)
+}
+
+func (h *Handler) newCall(r *http.Request) *call {
 	return &call{
-		id: id, began: time.Now(), store: h.config.Store, log: h.config.Logger,
+		id: requestID(r), began: time.Now(), store: h.config.Store, log: h.config.Logger,
 		eventual: strings.EqualFold(r.Header.Get(consistencyHeader), "eventual"),
 	}
 }

@@ -23,7 +23,7 @@ func coerceVariables(schema *ast.Schema, doc *document, operation *ast.Operation
 		for _, variable := range operation.VariableDefinitions {
 			declared[variable.Variable] = variable.Type
 		}
-		c := coercer{schema: schema, dec: jsontext.NewDecoder(bytes.NewBuffer(raw))}
+		c := coercer{schema: schema, dec: jsontext.NewDecoder(bytes.NewBuffer(raw), alreadyChecked)}
 		err := c.members(func(name string) (err error) {
 			if declared[name] == nil {
 				return c.dec.SkipValue()
@@ -107,6 +107,9 @@ func checkNull(value *ast.Value, values map[string]any) error {
 	}
 	return nil
 }
+
+// alreadyChecked spares a second search for repeated keys in what parseRequest has accepted.
+var alreadyChecked = jsontext.AllowDuplicateNames(true)
 
 // coercer reads well-formed JSON. Its errors complete a sentence about the place where it stopped.
 type coercer struct {

@@ -69,6 +69,9 @@ var escapeBrackets = strings.NewReplacer(`[`, `\[`, `]`, `\]`).Replace
 func (h *Handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	h.sockets.RLock()
 	defer h.sockets.RUnlock()
+	// Every operation on the connection has its id.
+	r.Header.Set("X-Request-Id", requestID(r))
+	w.Header().Set("X-Request-Id", r.Header.Get("X-Request-Id"))
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}, OriginPatterns: convert(h.config.Origins, escapeBrackets)})
 	if err != nil {
 		return // Accept has answered.
