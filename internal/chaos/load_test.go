@@ -21,7 +21,7 @@ import (
 const (
 	// meanPause between one worker's calls keeps a long run's history small enough to check.
 	meanPause = 50 * time.Millisecond
-	written   = ` { outcome before { uid } after { uid revision } }`
+	written   = ` { outcome before { uid revision } after { uid revision } }`
 	lastName  = "end"
 )
 
@@ -95,7 +95,8 @@ func (w *worker) mutate(call Call, field string) Call {
 		if outcome == "DELETED" || outcome == "MARKED_FOR_DELETION" {
 			call.Deleted = result.Get("before.uid").Str
 		}
-		if after.IsObject() && outcome != "UNCHANGED" {
+		// Deleting a tombstone is MARKED_FOR_DELETION again, at a revision that some other call wrote.
+		if after.IsObject() && after.Get("revision").Int() != result.Get("before.revision").Int() {
 			call.Revision = after.Get("revision").Int()
 			call.Wrote = append(call.Wrote, Version{after.Get("uid").Str, call.Revision})
 		}
