@@ -8,7 +8,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 RELEASE_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/arbor-store/arbor/internal/program.version=$(VERSION)'
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: help build run test test-race test-js fuzz lint generate check-generated dist check-dist bench assets
+.PHONY: help build run test test-race test-js fuzz lint generate check-generated dist check-dist assets
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -66,9 +66,6 @@ check-dist: ## Build this machine's archive, unpack it and run it
 	cd dist && $(SHA256SUM) -c SHA256SUMS
 	.ci/check-archive dist/*.tar.gz $(VERSION)
 
-bench: build ## Measure the release build through HTTP
-	cd bench && go run . $(ARGS)
-
 assets: $(if $(shell command -v npm),$(WEB)/static/vendor)
 	@test -d $(WEB)/static/vendor || echo "npm is not installed, so the pages will load their libraries from a CDN."
 
@@ -83,4 +80,4 @@ $(LINTER):
 	GOBIN="$(CURDIR)/$(@D)" go install $(GOLANGCI_LINT)
 	mv $(@D)/golangci-lint $@
 
--include cluster.mk
+include bench.mk cluster.mk

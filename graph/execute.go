@@ -111,7 +111,7 @@ func (h *Handler) execute(ctx context.Context, c *call, op *operation) response 
 		Doc: op.doc.QueryDocument, Operation: op.definition, Variables: op.variables,
 		RecoverFunc:            recovered,
 		ResolverMiddleware:     m.resolve,
-		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
+		RootResolverMiddleware: m.resolveRoot,
 	})
 	ctx = graphql.WithResponseContext(ctx, c.present, recovered)
 	if op.definition.Operation == ast.Query && slices.ContainsFunc(flatten(op.definition.SelectionSet), isWatchCursor) {

@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"io"
 	"reflect"
 	"sync/atomic"
 
@@ -55,7 +57,14 @@ func (m *meter) resolve(ctx context.Context, next graphql.Resolver) (any, error)
 		}
 	case []*model.Resource:
 		m.countObjects(len(value))
-		if plain, ok := m.writePlain(ctx, value); ok {
+		if plain, ok := m.writePlain(ctx, "[", "]", value...); ok {
+			return plain, nil
+		}
+	case *model.Resource:
+		if value == nil {
+			break
+		}
+		if plain, ok := m.writePlain(ctx, "", "", value); ok {
 			return plain, nil
 		}
 	default:
@@ -70,6 +79,22 @@ func (m *meter) resolve(ctx context.Context, next graphql.Resolver) (any, error)
 		return graphql.Null, nil
 	}
 	return value, nil
+}
+
+// resolveRoot is the middleware of root fields. It makes room for the whole response before any is
+// written, which saves copying a large one again and again as it grows.
+func (m *meter) resolveRoot(ctx context.Context, next graphql.RootResolver) graphql.Marshaler {
+	value := next(ctx)
+	if value == graphql.Null || value == graphql.RequiredNull {
+		return value
+	}
+	return graphql.WriterFunc(func(w io.Writer) {
+		if buffer, ok := w.(*bytes.Buffer); ok && !m.stopped.Load() {
+			size := int(m.bytes.Load())
+			buffer.Grow(max(0, size+size/16+64-buffer.Len()))
+		}
+		value.MarshalGQL(w)
+	})
 }
 
 // objectsIn counts the objects in the value of a field that has a selection.

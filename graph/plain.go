@@ -3,89 +3,130 @@ package graph
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 
 	"github.com/arbor-store/arbor/graph/model"
 )
 
+// appender adds the JSON of one field of a resource to a buffer.
+type appender func([]byte, *model.Resource) []byte
+
 // gqlgen spends a goroutine on each element of a list and a context on each field, which is most of
-// the cost of a large tree. A list of resources with only the fields below, which take no arguments
-// and cannot fail, is written in one loop instead, with the same scalar marshalers.
-var plainFields = map[string]func(*model.Resource) graphql.Marshaler{
-	"__typename":        func(*model.Resource) graphql.Marshaler { return graphql.MarshalString("Resource") },
-	"id":                func(r *model.Resource) graphql.Marshaler { return graphql.MarshalUUID(r.UID) },
-	"uid":               func(r *model.Resource) graphql.Marshaler { return graphql.MarshalUUID(r.UID) },
-	"apiVersion":        func(r *model.Resource) graphql.Marshaler { return graphql.MarshalString(r.APIVersion) },
-	"kind":              func(r *model.Resource) graphql.Marshaler { return graphql.MarshalString(r.Kind) },
-	"name":              func(r *model.Resource) graphql.Marshaler { return graphql.MarshalString(r.Name) },
-	"path":              func(r *model.Resource) graphql.Marshaler { return graphql.MarshalString(r.Path) },
-	"discriminator":     func(r *model.Resource) graphql.Marshaler { return graphql.MarshalString(r.Discriminator) },
-	"revision":          func(r *model.Resource) graphql.Marshaler { return model.MarshalInt64(r.Revision) },
-	"generation":        func(r *model.Resource) graphql.Marshaler { return model.MarshalInt64(r.Generation) },
-	"labels":            func(r *model.Resource) graphql.Marshaler { return model.WriteStrings(r.Labels) },
-	"annotations":       func(r *model.Resource) graphql.Marshaler { return model.WriteStrings(r.Annotations) },
-	"spec":              func(r *model.Resource) graphql.Marshaler { return model.MarshalJSON(r.Spec) },
-	"status":            func(r *model.Resource) graphql.Marshaler { return model.MarshalJSON(r.Status) },
-	"createdAt":         func(r *model.Resource) graphql.Marshaler { return model.MarshalTime(r.CreatedAt) },
-	"updatedAt":         func(r *model.Resource) graphql.Marshaler { return model.MarshalTime(r.UpdatedAt) },
-	"parentUid":         func(r *model.Resource) graphql.Marshaler { return orNull(r.ParentUID, graphql.MarshalUUID) },
-	"deletionTimestamp": func(r *model.Resource) graphql.Marshaler { return orNull(r.DeletionTimestamp, model.MarshalTime) },
-	"finalizers": func(r *model.Resource) graphql.Marshaler {
-		return graphql.Array(convert(r.Finalizers, graphql.MarshalString))
+// the cost of a large tree. Resources with only the fields below, which take no arguments and cannot
+// fail, are written in one loop instead. A test holds the two ways to the same output.
+var plainFields = map[string]appender{
+	"__typename":        func(b []byte, _ *model.Resource) []byte { return appendString(b, "Resource") },
+	"id":                func(b []byte, r *model.Resource) []byte { return appendUID(b, r.UID) },
+	"uid":               func(b []byte, r *model.Resource) []byte { return appendUID(b, r.UID) },
+	"apiVersion":        func(b []byte, r *model.Resource) []byte { return appendString(b, r.APIVersion) },
+	"kind":              func(b []byte, r *model.Resource) []byte { return appendString(b, r.Kind) },
+	"name":              func(b []byte, r *model.Resource) []byte { return appendString(b, r.Name) },
+	"path":              func(b []byte, r *model.Resource) []byte { return appendString(b, r.Path) },
+	"discriminator":     func(b []byte, r *model.Resource) []byte { return appendString(b, r.Discriminator) },
+	"revision":          func(b []byte, r *model.Resource) []byte { return strconv.AppendInt(b, r.Revision, 10) },
+	"generation":        func(b []byte, r *model.Resource) []byte { return strconv.AppendInt(b, r.Generation, 10) },
+	"spec":              func(b []byte, r *model.Resource) []byte { return append(b, r.Spec...) },
+	"status":            func(b []byte, r *model.Resource) []byte { return append(b, r.Status...) },
+	"createdAt":         func(b []byte, r *model.Resource) []byte { return appendTime(b, r.CreatedAt) },
+	"updatedAt":         func(b []byte, r *model.Resource) []byte { return appendTime(b, r.UpdatedAt) },
+	"parentUid":         func(b []byte, r *model.Resource) []byte { return appendOrNull(b, r.ParentUID, appendUID) },
+	"deletionTimestamp": func(b []byte, r *model.Resource) []byte { return appendOrNull(b, r.DeletionTimestamp, appendTime) },
+	"labels":            func(b []byte, r *model.Resource) []byte { return appendMarshaled(b, model.WriteStrings(r.Labels)) },
+	"annotations":       func(b []byte, r *model.Resource) []byte { return appendMarshaled(b, model.WriteStrings(r.Annotations)) },
+	"finalizers": func(b []byte, r *model.Resource) []byte {
+		return appendMarshaled(b, graphql.Array(convert(r.Finalizers, graphql.MarshalString)))
+	},
+	"manifest": func(b []byte, r *model.Resource) []byte {
+		// Only text that is not UTF-8 could make it fail, and PostgreSQL holds none.
+		manifest, _ := r.Manifest()
+		return append(b, manifest...)
 	},
 }
 
-func orNull[T any](value *T, marshal func(T) graphql.Marshaler) graphql.Marshaler {
-	if value == nil {
-		return graphql.Null
+func appendString(b []byte, s string) []byte {
+	b, _ = jsontext.AppendQuote(b, s)
+	return b
+}
+
+func appendUID(b []byte, uid uuid.UUID) []byte {
+	b = hex.AppendEncode(append(b, '"'), uid[:4])
+	for _, part := range [...][]byte{uid[4:6], uid[6:8], uid[8:10], uid[10:]} {
+		b = hex.AppendEncode(append(b, '-'), part)
 	}
-	return marshal(*value)
+	return append(b, '"')
+}
+
+func appendTime(b []byte, t time.Time) []byte {
+	return append(t.AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
+}
+
+func appendOrNull[T any](b []byte, value *T, add func([]byte, T) []byte) []byte {
+	if value == nil {
+		return append(b, "null"...)
+	}
+	return add(b, *value)
+}
+
+func appendMarshaled(b []byte, m graphql.Marshaler) []byte {
+	buffer := bytes.NewBuffer(b)
+	m.MarshalGQL(buffer)
+	return buffer.Bytes()
 }
 
 type plainField struct {
 	// prefix is the punctuation and key that come before the value.
 	prefix string
-	value  func(*model.Resource) graphql.Marshaler
+	value  appender
 }
 
-// writePlain writes a list of resources, or reports false if the selection is not plain.
-func (m *meter) writePlain(ctx context.Context, list []*model.Resource) (graphql.Marshaler, bool) {
-	if !m.plainLists || len(list) == 0 {
-		return nil, false
-	}
+// plainSelection returns the selected fields, or nil unless all are plain.
+func (m *meter) plainSelection(ctx context.Context) []plainField {
 	selected, punctuation := selected(ctx).fields, `{"`
-	fields := make([]plainField, len(selected))
-	for i, field := range selected {
-		fields[i] = plainField{prefix: punctuation + field.Alias + `":`, value: plainFields[field.Name]}
-		if punctuation = `,"`; fields[i].value == nil || len(field.Arguments) > 0 {
-			return nil, false
+	for _, field := range selected {
+		if !m.plainLists || plainFields[field.Name] == nil || len(field.Arguments) > 0 {
+			return nil
 		}
 	}
-	if len(fields) == 0 {
+	var fields []plainField
+	for _, field := range selected {
+		fields, punctuation = append(fields, plainField{punctuation + field.Alias + `":`, plainFields[field.Name]}), `,"`
+	}
+	return fields
+}
+
+// writePlain writes resources, with commas between them and within the given brackets. It reports
+// false if the selection is not plain.
+func (m *meter) writePlain(ctx context.Context, opening, closing string, resources ...*model.Resource) (graphql.Marshaler, bool) {
+	fields := m.plainSelection(ctx)
+	if fields == nil || len(resources) == 0 {
 		return nil, false
 	}
-
-	out, separator := new(bytes.Buffer), byte('[')
-	for i, r := range list {
-		start := out.Len()
-		out.WriteByte(separator)
+	out := append(make([]byte, 0, 128+len(resources[0].Spec)), opening...)
+	for i, r := range resources {
+		start := len(out)
+		if i > 0 {
+			out = append(out, ',')
+		}
 		for _, field := range fields {
-			out.WriteString(field.prefix)
-			field.value(r).MarshalGQL(out)
-			if out.Len()-start > maxResponseBytes {
+			if out = field.value(append(out, field.prefix...), r); len(out)-start > maxResponseBytes {
 				break
 			}
 		}
-		out.WriteByte('}')
-		if m.countBytes(out.Len() - start); m.stopped.Load() {
+		out = append(out, '}')
+		if m.countBytes(len(out) - start); m.stopped.Load() {
 			return graphql.Null, true
 		}
-		if separator = ','; i == 0 {
-			out.Grow(min(out.Len()*len(list), 4<<20))
+		if i == 0 {
+			// The rest are likely a little larger or smaller.
+			out = slices.Grow(out, min((len(out)+16)*(len(resources)-1), 4<<20))
 		}
 	}
-	out.WriteByte(']')
-	return model.MarshalJSON(json.RawMessage(out.Bytes())), true
+	return model.MarshalJSON(append(out, closing...)), true
 }

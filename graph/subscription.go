@@ -159,7 +159,7 @@ func shapeOf(op *operation) (unique.Handle[string], bool) {
 			switch s := s.(type) {
 			case *ast.Field:
 				shape = append(shape, s.Alias+":"+s.Name+"{"...)
-				fromEvent := s.ObjectDefinition.Name != "Resource" || plainFields[s.Name] != nil || s.Name == "manifest" || s.Name == "ownerReferences"
+				fromEvent := s.ObjectDefinition.Name != "Resource" || plainFields[s.Name] != nil || s.Name == "ownerReferences"
 				ok = fromEvent && len(s.Directives) == 0 && (root || len(s.Arguments) == 0) && write(s.SelectionSet, false)
 				shape = append(shape, '}')
 			case *ast.InlineFragment:

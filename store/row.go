@@ -13,7 +13,7 @@ import (
 )
 
 // Fields is a set of the fields of a resource.Resource, so that a read can fetch only those that it
-// needs. UID, Name, Path and ParentPath always come. Where a read takes Fields, zero means AllFields.
+// needs. UID, Name and Path always come. Where a read takes Fields, zero means AllFields.
 type Fields uint16
 
 // The fields that a read may leave out.
@@ -22,6 +22,7 @@ const (
 	FieldIdentity Fields = 1 << iota
 	// FieldKind is APIVersion and Kind.
 	FieldKind
+	// FieldParentUID is ParentUID and ParentPath.
 	FieldParentUID
 	FieldDiscriminator
 	// FieldRevision is Revision and Generation.
@@ -126,7 +127,10 @@ func (f Fields) scan(rows pgx.Rows, leading ...any) (*row, error) {
 // place sets the lineage and all that follows from it.
 func (r *row) place(l lineage) {
 	parent, _, name := l.split()
-	r.lineage, r.Name, r.Path, r.ParentPath = l, name, l.path(), parent.path()
+	r.lineage, r.Name, r.Path = l, name, l.path()
+	if r.ParentUID != nil {
+		r.ParentPath = parent.path()
+	}
 }
 
 func (r *row) public() *resource.Resource {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -57,11 +58,17 @@ func (d *Database) Validate() error {
 	return nil
 }
 
+// headroom returns memory that is never touched, and so is never resident, but that Go's collector
+// counts as live. A server's real heap is so small that it would otherwise be collected dozens of times
+// a second. Unlike a higher GOGC, this adds a fixed amount, however large the heap grows.
+func headroom() []byte { return make([]byte, 32<<20) }
+
 // Main parses the command line into cli and runs it. Its Run methods may take a context.Context, which
 // ends on SIGINT or SIGTERM, and a *slog.Logger. A second signal ends the process at once.
 func Main(name, description string, cli any, flags *Flags, options ...kong.Option) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	defer runtime.KeepAlive(headroom())
 	command := kong.Parse(cli, append(options,
 		kong.Name(name), kong.Description(description), kong.DefaultEnvars("ARBOR"), kong.ShortUsageOnError(),
 		kong.Vars{"version": Version()}, kong.BindTo(ctx, (*context.Context)(nil)))...)
