@@ -1,8 +1,8 @@
 package resource
 
 import (
+	"bytes"
 	"encoding/json"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -21,23 +21,32 @@ func ValueAt(document json.RawMessage, pointer string) (json.RawMessage, error) 
 	if !jsontext.Pointer(pointer).IsValid() {
 		return nil, Invalidf("/pointer", "%.120q is not a JSON Pointer such as /spec/color", pointer)
 	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true))
 	for key := range jsontext.Pointer(pointer).Tokens() {
-		if document = member(document, key); document == nil {
-			break
+		if !enter(dec, key) {
+			return nil, nil
 		}
 	}
-	return document, nil
+	value, err := dec.ReadValue()
+	return json.RawMessage(value.Clone()), err
 }
 
-func member(container json.RawMessage, key string) json.RawMessage {
-	var object map[string]json.RawMessage
-	if json.Unmarshal(container, &object) == nil {
-		return object[key]
+// enter moves to the member or element of the next value that a key names, if there is one.
+func enter(dec *jsontext.Decoder, key string) bool {
+	opening, err := dec.ReadToken()
+	if err != nil || opening.Kind() != '{' && opening.Kind() != '[' {
+		return false
 	}
-	var array []json.RawMessage
-	i, err := strconv.Atoi(key)
-	if err != nil || strconv.Itoa(i) != key || json.Unmarshal(container, &array) != nil || i < 0 || i >= len(array) {
-		return nil
+	isObject := opening.Kind() == '{'
+	for i := 0; err == nil && dec.PeekKind() != '}' && dec.PeekKind() != ']'; i++ {
+		name := jsontext.Int(int64(i))
+		if isObject {
+			name, err = dec.ReadToken()
+		}
+		if err == nil && name.String() == key {
+			return true
+		}
+		err = dec.SkipValue()
 	}
-	return array[i]
+	return false
 }

@@ -154,12 +154,15 @@ func (p *pass) advance(ctx context.Context, tombstones []*row, cascading map[uui
 	if err != nil {
 		return nil, err
 	}
-	owners := slices.DeleteFunc(slices.Clone(tombstones), func(r *row) bool { return !holds[r.UID].unreached })
-	if len(owners) > 0 {
+	for _, lock := range []rowLock{takeIdleRows, p.lock} {
+		owners := slices.DeleteFunc(slices.Clone(tombstones), func(r *row) bool { return !holds[r.UID].unreached })
+		if len(owners) == 0 || p.Marked == stampsPerPass {
+			break
+		}
 		for _, owner := range owners {
 			cascading[owner.UID] = true
 		}
-		if err := p.cascade(ctx, owners); err != nil {
+		if err := p.cascade(ctx, owners, lock); err != nil {
 			return nil, err
 		}
 		if holds, err = p.inspect(ctx, tombstones, cascading); err != nil {
@@ -176,24 +179,22 @@ func (p *pass) advance(ctx context.Context, tombstones []*row, cascading map[uui
 }
 
 // cascade marks live dependents. One that is idle and that nothing holds is removed in the same breath.
-func (p *pass) cascade(ctx context.Context, owners []*row) error {
-	for _, lock := range []rowLock{takeIdleRows, p.lock} {
-		reached, err := p.lockDependents(ctx, owners, stampsPerPass-p.Marked, lock)
-		if err != nil {
-			return err
-		}
-		holds, err := p.inspect(ctx, column(reached, dependency.row), nil)
-		if err != nil {
-			return err
-		}
-		for _, d := range reached {
-			h := holds[d.dependent.UID]
-			tombstone := p.markDependent(collector, d, h.blocked)
-			p.Marked++
-			if lock == takeIdleRows && h == (hold{}) && !heldByControllers(tombstone) {
-				p.remove(collector, tombstone)
-				p.Removed++
-			}
+func (p *pass) cascade(ctx context.Context, owners []*row, lock rowLock) error {
+	reached, err := p.lockDependents(ctx, owners, stampsPerPass-p.Marked, lock)
+	if err != nil {
+		return err
+	}
+	holds, err := p.inspect(ctx, column(reached, dependency.row), nil)
+	if err != nil {
+		return err
+	}
+	for _, d := range reached {
+		h := holds[d.dependent.UID]
+		tombstone := p.markDependent(collector, d, h.blocked)
+		p.Marked++
+		if lock == takeIdleRows && h == (hold{}) && !heldByControllers(tombstone) {
+			p.remove(collector, tombstone)
+			p.Removed++
 		}
 	}
 	return nil

@@ -215,7 +215,7 @@ func whereUIDEver(st *statement, ref resource.Ref, descendants bool) {
 	}
 	place := `(SELECT lineage FROM resource_store.resources WHERE ` + is + ` UNION ALL SELECT lineage FROM resource_store.changes WHERE ` + is + ` LIMIT 1)`
 	if descendants {
-		st.where(`r.lineage <> '' AND ` + within(place) + ` AND ` + uid + ` = ANY(r.ancestor_uids || r.uid)`)
+		st.where(`r.lineage <> '' AND ` + within(place) + ` AND ` + isAtOrBelow(uid))
 	} else {
 		st.where(`r.revision > 0 AND r.uid = ` + uid + ` AND r.lineage = ` + place)
 	}

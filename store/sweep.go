@@ -57,16 +57,26 @@ func (s *Store) Sweep(ctx context.Context, walk Sweep) (Sweep, error) {
 	return next, nil
 }
 
-// RefreshStatistics analyses the table if it has doubled since that was last done, so that filtered
-// lists are planned for the table as it is. Autovacuum does the same, but can be minutes late.
+// filteredColumns has, for each table that grows, the columns that filters and orders use.
+var filteredColumns = map[string]string{
+	`resource_store.resources`: `uid, parent_uid, deletion_timestamp, api_version, kind, plural, name, lineage, finalizers, labels, owner_references`,
+	`resource_store.changes`:   `position, type, actor, uid, revision, updated_at, plural, lineage`,
+}
+
+// RefreshStatistics analyses each table that has doubled since that was last done, so that filtered
+// lists are planned for the tables as they are. Autovacuum does the same, but can be minutes late.
 func (s *Store) RefreshStatistics(ctx context.Context) error {
-	var doubled bool
-	err := s.pool.QueryRow(ctx, `
-		SELECT pg_relation_size(oid) / current_setting('block_size')::int > 2 * greatest(relpages, 16)
-		FROM pg_class WHERE oid = 'resource_store.resources'::regclass`).Scan(&doubled)
-	if err == nil && doubled {
-		_, err = s.pool.Exec(ctx, `ANALYZE (SKIP_LOCKED) resource_store.resources
-			(uid, parent_uid, deletion_timestamp, api_version, kind, plural, name, lineage, finalizers, labels, owner_references)`)
+	for table, columns := range filteredColumns {
+		var doubled bool
+		err := s.pool.QueryRow(ctx, `
+			SELECT pg_relation_size(oid) / current_setting('block_size')::int > 2 * greatest(relpages, 16)
+			FROM pg_class WHERE oid = $1::text::regclass`, table).Scan(&doubled)
+		if err == nil && doubled {
+			_, err = s.pool.Exec(ctx, `ANALYZE (SKIP_LOCKED) `+table+` (`+columns+`)`)
+		}
+		if err != nil {
+			return s.translate(ctx, err)
+		}
 	}
-	return s.translate(ctx, err)
+	return nil
 }

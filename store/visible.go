@@ -57,7 +57,13 @@ func (r *reader) statement(args ...any) *statement { return r.restricted(args, n
 
 // logStatement is statement for the change log.
 func (r *reader) logStatement(args ...any) *statement {
-	return r.restricted(args, &narrowing{`r.api_version`, func(holder string) string { return holder + ` = ANY(r.ancestor_uids || r.uid)` }})
+	return r.restricted(args, &narrowing{`r.api_version`, isAtOrBelow})
+}
+
+// isAtOrBelow goes with a condition on the lineage, which nearly implies it. Wrapped in coalesce, the
+// planner does not take it for a second, very selective one.
+func isAtOrBelow(uid string) string {
+	return `coalesce(` + uid + ` = ANY(r.ancestor_uids || r.uid), false)`
 }
 
 func (r *reader) restricted(args []any, narrow *narrowing) *statement {
