@@ -41,7 +41,7 @@ CREATE TABLE resource_store.resources (
     deletion_cause     jsonb,
     spec               resource_store.json_object NOT NULL DEFAULT '{}',
     status             resource_store.json_object NOT NULL DEFAULT '{}'
-) WITH (fillfactor = 85);
+) WITH (fillfactor = 70);
 
 CREATE UNIQUE INDEX resources_child_name_key ON resource_store.resources
     (parent_uid, split_part(api_version, '/', 1), kind, name) WHERE parent_uid IS NOT NULL;

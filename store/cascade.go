@@ -54,7 +54,14 @@ func (r *row) deletionCause() (cause, error) {
 // dependency is a live row that the deletion of its parent or owner has reached.
 type dependency struct {
 	owner, dependent *row
-	inherited        cause
+	inherited        *legacy
+}
+
+// legacy is the cause that one owner passes on. Its dependents differ only in how they depend on it,
+// so each variant is encoded once.
+type legacy struct {
+	cause   cause
+	encoded map[cause]json.RawMessage
 }
 
 func (d dependency) row() *row { return d.dependent }
@@ -74,12 +81,14 @@ const (
 func (t *tx) lockDependents(ctx context.Context, owners []*row, limit int, lock rowLock) ([]dependency, error) {
 	var reached []dependency
 	seen := map[uuid.UUID]bool{}
-	causes := map[*row]cause{}
-	for _, owner := range owners {
-		var err error
-		if causes[owner], err = owner.deletionCause(); err != nil {
+	legacies := make([]*legacy, len(owners))
+	for i, owner := range owners {
+		c, err := owner.deletionCause()
+		if err != nil {
 			return nil, err
 		}
+		c.Owner = new(placeOf(owner))
+		legacies[i] = &legacy{cause: c, encoded: map[cause]json.RawMessage{}}
 	}
 	live := `SELECT ` + cascadeFields.list() + ` FROM resource_store.resources r WHERE r.deletion_timestamp IS NULL AND `
 	err := t.query(ctx, func() {
@@ -94,7 +103,7 @@ func (t *tx) lockDependents(ctx context.Context, owners []*row, limit int, lock 
 				dependent, err := cascadeFields.scan(rows, &position)
 				if err == nil && !seen[dependent.UID] {
 					seen[dependent.UID] = true
-					reached = append(reached, dependency{owners[position-1], dependent, causes[owners[position-1]]})
+					reached = append(reached, dependency{owners[position-1], dependent, legacies[position-1]})
 				}
 				return err
 			})
@@ -166,11 +175,13 @@ func (t *tx) mark(actor resource.Actor, r *row, cause json.RawMessage, blocked b
 }
 
 func (t *tx) markDependent(actor resource.Actor, d dependency, blocked bool) *row {
-	c := d.inherited
-	c.Owner = new(placeOf(d.owner))
+	c := d.inherited.cause
 	c.Relationship, c.Blocking = d.dependent.DependsOn(d.owner.UID)
+	if d.inherited.encoded[c] == nil {
+		d.inherited.encoded[c] = encode(c)
+	}
 	t.audit = append(t.audit, deletionCascaded{owner: d.owner, dependent: d.dependent, cause: c})
-	return t.mark(actor, d.dependent, encode(c), blocked)
+	return t.mark(actor, d.dependent, d.inherited.encoded[c], blocked)
 }
 
 // remove takes a row out of the table, and queues those that were waiting for it.

@@ -10,12 +10,13 @@ import (
 )
 
 const (
-	// A first few flights leave at once. Further ones leave only full.
-	eagerFlights  = 2
-	maxFlights    = 6
 	maxPassengers = 64
 	flightTimeout = 30 * time.Second
 )
+
+// crowd says how many must be waiting for a flight to leave, by how many are under way. Fuller flights
+// cost less for each passenger, and more of them wait less for the disk.
+var crowd = [...]int{1, 5, 32, maxPassengers, maxPassengers, maxPassengers}
 
 // combiner lets concurrent callers share round trips, since most of the cost of a small read or write
 // is per statement and per commit, not per row. A request that arrives while others are in flight
@@ -49,13 +50,13 @@ func (c *combiner[Request, Answer]) do(ctx context.Context, request Request) (an
 		return answer, err
 	}
 	c.mu.Lock()
-	if c.flights < eagerFlights {
+	if c.flights == 0 {
 		c.flights++
 		c.mu.Unlock()
 		return c.flyAlone(ctx, request)
 	}
 	p := &passenger[Request, Answer]{ctx: ctx, request: request, landed: make(chan struct{})}
-	if c.waiting = append(c.waiting, p); len(c.waiting) >= maxPassengers && c.flights < maxFlights {
+	if c.waiting = append(c.waiting, p); c.crowded() {
 		c.flights++
 		go c.shuttle(c.boardLocked())
 	}
@@ -69,7 +70,7 @@ func (c *combiner[Request, Answer]) do(ctx context.Context, request Request) (an
 	}
 }
 
-// flyAlone saves a caller who finds a flight free the hand-over to another goroutine.
+// flyAlone saves a caller who finds no flight under way the hand-over to another goroutine.
 func (c *combiner[Request, Answer]) flyAlone(ctx context.Context, request Request) (answer Answer, err error) {
 	defer func() {
 		if next := c.board(); len(next) > 0 {
@@ -112,11 +113,15 @@ func (c *combiner[Request, Answer]) flyTogether(passengers []*passenger[Request,
 func (c *combiner[Request, Answer]) board() []*passenger[Request, Answer] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.waiting) == 0 || c.flights > eagerFlights && len(c.waiting) < maxPassengers {
-		c.flights--
+	if c.flights--; !c.crowded() {
 		return nil
 	}
+	c.flights++
 	return c.boardLocked()
+}
+
+func (c *combiner[Request, Answer]) crowded() bool {
+	return c.flights < len(crowd) && len(c.waiting) >= crowd[c.flights]
 }
 
 func (c *combiner[Request, Answer]) boardLocked() []*passenger[Request, Answer] {

@@ -90,10 +90,10 @@ func stepFor(actor resource.Actor, input any) (step, error) {
 // them, and takeOff runs them together.
 func (s *Store) Ground() (waiting func() int, takeOff func()) {
 	c := &s.writes
-	for grounded := 0; grounded < eagerFlights; {
+	for grounded := 0; grounded < len(crowd); {
 		c.mu.Lock()
 		if c.flights == 0 {
-			c.flights, grounded = eagerFlights, eagerFlights
+			c.flights, grounded = len(crowd), len(crowd)
 		}
 		c.mu.Unlock()
 	}
@@ -103,7 +103,7 @@ func (s *Store) Ground() (waiting func() int, takeOff func()) {
 		return len(c.waiting)
 	}
 	return waiting, func() {
-		for range eagerFlights {
+		for range len(crowd) {
 			c.shuttle(c.board())
 		}
 	}

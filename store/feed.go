@@ -15,6 +15,9 @@ const (
 	feedRetry    = 250 * time.Millisecond
 	feedPatience = 10 * time.Second
 
+	wakeCost = 20 * time.Microsecond
+	maxPace  = 50 * time.Millisecond
+
 	feedRecords = 8192
 	feedBytes   = 32 << 20
 )
@@ -51,6 +54,15 @@ func (f *feed) wake() {
 	}
 }
 
+// pace spaces passes by about the time that it takes to wake every watcher, so that a crowd of them
+// gets events in fewer, larger writes. A few watchers wait for nothing.
+func (f *feed) pace(lastPass time.Time) {
+	f.mu.Lock()
+	gap := min(time.Duration(f.watchers)*wakeCost, maxPace)
+	f.mu.Unlock()
+	time.Sleep(gap - time.Since(lastPass))
+}
+
 // follow returns the tail, which keeps growing until leave is called. The first follower starts it at head.
 func (s *Store) follow(head mark) (_ *tail, leave func()) {
 	f := &s.feed
@@ -76,7 +88,8 @@ func (s *Store) follow(head mark) (_ *tail, leave func()) {
 func (s *Store) runFeed(ctx context.Context, t *tail) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for healthy := time.Now(); ; {
+	for healthy, began := time.Now(), (time.Time{}); ; {
+		s.feed.pace(began)
 		var woken bool
 		select {
 		case <-ctx.Done():
@@ -85,7 +98,7 @@ func (s *Store) runFeed(ctx context.Context, t *tail) {
 			woken = true
 		case <-timer.C:
 		}
-		began := time.Now()
+		began = time.Now()
 		more, err := s.extend(ctx, t, woken)
 		switch {
 		case err == nil && more:

@@ -270,17 +270,14 @@ func (w *world) collectInBackground() (stop func()) {
 // recorded returns the types of each resource's change records. It checks that they have the revisions 1, 2, 3...
 func (w *world) recorded() map[uuid.UUID][]resource.ChangeType {
 	w.t.Helper()
-	rows, _ := w.db.Query(w.t.Context(), `
-		SELECT uid, revision, type FROM (
-			SELECT 1 AS part, position, uid, revision, type FROM resource_store.changes
-			UNION ALL
-			SELECT 2, id, uid, revision, type FROM resource_store.pending_changes
-		) records ORDER BY part, position`)
+	_, err := w.Store.WatchCursor(w.t.Context())
+	require.NoError(w.t, err)
+	rows, _ := w.db.Query(w.t.Context(), `SELECT uid, revision, type FROM resource_store.changes ORDER BY position`)
 	types := map[uuid.UUID][]resource.ChangeType{}
 	var uid uuid.UUID
 	var revision int
 	var change resource.ChangeType
-	_, err := pgx.ForEachRow(rows, []any{&uid, &revision, &change}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&uid, &revision, &change}, func() error {
 		if types[uid] = append(types[uid], change); len(types[uid]) != revision {
 			return fmt.Errorf("the records %v of %s end at revision %d", types[uid], uid, revision)
 		}

@@ -206,9 +206,10 @@ func (l listing) queuePage(r *reader, st *statement, q Query, pages []*Page) err
 	if err := l.order.seek(st, q.After); err != nil || q.CountOnly {
 		return err
 	}
-	top := ` ORDER BY ` + l.order.by + ` LIMIT ` + st.arg(q.First+1)
+	fields := q.Fields.orAll() | l.order.fields
+	top, needed := ` ORDER BY `+l.order.by+` LIMIT `+st.arg(q.First+1), fields.list()+l.order.beside
 	candidates := column(l.sources, func(from source) string {
-		matching := `SELECT * FROM resource_store.resources r WHERE ` + st.matches(from.condition)
+		matching := `SELECT ` + needed + ` FROM resource_store.resources r WHERE ` + st.matches(from.condition)
 		if slices.Contains(from.inOrder, l.order) {
 			return `(` + matching + top + `)`
 		}
@@ -218,7 +219,6 @@ func (l listing) queuePage(r *reader, st *statement, q Query, pages []*Page) err
 	if len(candidates) > 1 {
 		list = `(SELECT * FROM (` + strings.Join(candidates, ` UNION ALL `) + `) r` + top + `)`
 	}
-	fields := q.Fields.orAll() | l.order.fields
 	sql := `SELECT k.i, ` + fields.list() + ` FROM unnest($1::uuid[]) WITH ORDINALITY k (uid, i), LATERAL ` + list + ` r LIMIT ` + st.arg(r.budget.limit())
 	r.queueResources(sql, st.args, fields, func(i int, found *row) {
 		page := pages[i]

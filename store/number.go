@@ -90,7 +90,7 @@ func (s *Store) peek(ctx context.Context) (head mark, pending bool, err error) {
 }
 
 // loggedColumns move from pending_changes to changes as they are.
-const loggedColumns = `type, actor, previous, uid, parent_uid, revision, generation, created_at, updated_at,
+const loggedColumns = `actor, previous, uid, parent_uid, generation, created_at, updated_at,
 	deletion_timestamp, api_version, kind, plural, discriminator, lineage, ancestor_uids, finalizers,
 	owner_references, labels, metadata, deletion_cause, spec, status`
 
@@ -110,16 +110,20 @@ func (s *Store) number(ctx context.Context, read *logRead) (head mark, full bool
 						ORDER BY id LIMIT $2))
 					RETURNING *
 				), logged AS (
-					INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, `+loggedColumns+`)
+					INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, type, revision, `+loggedColumns+`)
 					SELECT head.position + row_number() OVER inserted, uuid_hash_extended(gen_random_uuid(), 0),
 					       head.total_bytes + sum(400 + 2 * length(lineage) + pg_column_size(spec) + pg_column_size(status)
 					           + pg_column_size(metadata) + pg_column_size(labels) + pg_column_size(owner_references)
 					           + pg_column_size(finalizers) + coalesce(pg_column_size(deletion_cause), 0)) OVER inserted,
-					       now(), `+loggedColumns+`
-					FROM `+logHead+` head, moved
-					WINDOW inserted AS (ORDER BY id ROWS UNBOUNDED PRECEDING)
+					       now(), part.type, part.revision, `+loggedColumns+`
+					FROM `+logHead+` head, moved, LATERAL (
+						SELECT 'MARKED_FOR_DELETION', moved.revision - 1 WHERE moved.type = $3
+						UNION ALL
+						SELECT CASE WHEN moved.type = $3 THEN 'DELETED' ELSE moved.type END, moved.revision
+					) part (type, revision)
+					WINDOW inserted AS (ORDER BY id, part.revision ROWS UNBOUNDED PRECEDING)
 				)
-				SELECT count(*), `+currentHorizon+` FROM moved`, []any{horizon, recordsPerNumber}, &moved, &next)
+				SELECT count(*), `+currentHorizon+` FROM moved`, []any{horizon, recordsPerNumber, string(markedAndDeleted)}, &moved, &next)
 			t.queueRow(`SELECT position, token FROM `+logHead+` head`, nil, &head.position, &head.token)
 			if read != nil {
 				read.queue(&t.pipeline)

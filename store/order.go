@@ -14,9 +14,11 @@ import (
 // ordering is a total order of rows, with the cursors that page through it by key.
 type ordering struct {
 	// tag starts each cursor, so that one from another order is refused.
-	tag    string
-	by     string
+	tag string
+	by  string
+	// fields and beside are the columns that by needs: those that a row has, and any other.
 	fields Fields
+	beside string
 	key    func(*row) string
 	// after returns the condition that r comes after a key, or false if that is not a key.
 	after func(st *statement, key string) (string, bool)
@@ -31,7 +33,7 @@ var (
 		},
 	}
 	nameOrder = &ordering{
-		tag: "n", by: `r.name, r.uid`,
+		tag: "n", by: `r.name, r.uid`, beside: `, r.name`,
 		key: func(r *row) string { return r.Name + " " + r.Ref() },
 		after: func(st *statement, key string) (string, bool) {
 			name, rest, _ := strings.Cut(key, " ")

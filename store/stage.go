@@ -24,6 +24,10 @@ type change struct {
 	before, after *row
 }
 
+// markedAndDeleted is two changes to a row that the table never sees as a tombstone. They differ only
+// in type and revision, so they are one pending record, which numbering makes two.
+const markedAndDeleted resource.ChangeType = "MARKED_AND_DELETED"
+
 // staging is what a transaction has decided and not yet queued. Whole sets go in one statement.
 type staging struct {
 	changes []*change
@@ -46,11 +50,13 @@ func (r *row) next() *row {
 // stage decides a change. A step stages only once it can no longer fail, which lets unrelated steps
 // share a transaction.
 func (t *tx) stage(kind resource.ChangeType, actor resource.Actor, before, after *row) {
-	// A record copies most columns from the table, so the table must see each state in turn. A row
-	// that is marked and removed at once is the exception: its records override all that differs.
 	earlier := t.latest[after.UID]
-	skipsTable := earlier != nil && earlier.kind == resource.ChangeMarkedForDeletion && kind == resource.ChangeDeleted
-	if earlier != nil && !skipsTable || t.bytes > maxStagedBytes {
+	if earlier != nil && earlier.kind == resource.ChangeMarkedForDeletion && kind == resource.ChangeDeleted && earlier.actor == actor.Subject {
+		earlier.kind, earlier.after = markedAndDeleted, after
+		return
+	}
+	// A record copies most columns from the table, so the table must see each state in turn.
+	if earlier != nil || t.bytes > maxStagedBytes {
 		t.flush()
 	}
 	if t.latest == nil {
@@ -91,15 +97,18 @@ func (t *tx) flush() {
 	var created, updated, removed []*change
 	for _, c := range t.changes {
 		switch {
-		case t.latest[c.after.UID] != c:
 		case c.kind == resource.ChangeCreated:
 			created = append(created, c)
-		case c.kind == resource.ChangeDeleted:
+		case c.kind == resource.ChangeDeleted || c.kind == markedAndDeleted:
 			removed = append(removed, c)
 			delete(t.hints, c.after.UID)
 		default:
 			updated = append(updated, c)
 		}
+	}
+	if len(t.changes) > maxPassengers {
+		// Large parameters would otherwise be unnested into temporary files.
+		t.queue(`SELECT set_config('work_mem', '64MB', true)`)
 	}
 	if len(created) > 0 {
 		// In one order, two transactions that want the same names wait in turn and do not deadlock.
