@@ -39,6 +39,7 @@ func TestReadsMatchTheStore(t *testing.T) {
 	require.Len(t, history, 3)
 	require.Equal(t, resource.ChangeMarkedForDeletion, history[0].Type)
 	requireSame(t, red.Manifest(), history[2].Resource.Manifest())
+	require.Equal(t, &w.acme.UID, history[2].Resource.ParentUID)
 
 	_, err := w.c.Get(ctx, "widgets/acme/green")
 	require.ErrorContains(t, coded(t, err, resource.NotFound), "widgets/acme/green")

@@ -68,7 +68,7 @@ func (c *Client) related(ctx context.Context, field, ref string, filter resource
 	return pagedOf(ctx, c, query, variables, options, (*wireResource).resource)
 }
 
-// History yields the recorded changes that match, newest first. Their resources have no ParentUID.
+// History yields the recorded changes that match, newest first.
 func (c *Client) History(ctx context.Context, filter resource.HistoryFilter, options ...ListOption) iter.Seq2[*resource.Change, error] {
 	const query = `query History($filter: HistoryFilter, $first: Int!, $after: String) {
 		it: history(filter: $filter, first: $first, after: $after) { nodes { ` + changeFields + ` resource ` + resourceFields + ` } ` + pageInfoFields + ` } }`

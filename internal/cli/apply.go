@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -177,9 +178,9 @@ func (a *app) applyDry(ctx context.Context, steps []manifest.Step) error {
 	return nil
 }
 
-// printResult says what a write did to a resource that remains, with a diff after a dry run.
+// printResult says what a write did, with a diff after a dry run. A dry run must leave the resource there.
 func (a *app) printResult(result resource.Result, paths map[uuid.UUID]string, dryRun bool) error {
-	a.out.linef("%s %s%s", result.After.Path, words(result.Outcome), dryRunNote(dryRun))
+	a.out.linef("%s %s%s", cmp.Or(result.After, result.Before).Path, words(result.Outcome), dryRunNote(dryRun))
 	if !dryRun || result.Outcome == resource.Unchanged {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -52,8 +51,7 @@ func (a *app) changeFinalizersCommand(verb, short string, set func(*resource.Fin
 			if err != nil {
 				return err
 			}
-			a.out.linef("%s %s", cmp.Or(result.After, result.Before).Path, words(result.Outcome))
-			return nil
+			return a.printResult(result, nil, false)
 		}),
 	}
 }

@@ -65,15 +65,14 @@ func (a *app) await(ctx context.Context, r *resource.Resource) error {
 }
 
 // poll reports whether r is gone, and with explain, which only operators may ask for, how far it is.
-func (a *app) poll(ctx context.Context, r *resource.Resource, explain bool) (gone bool, _ *resource.DeletionProgress, _ error) {
-	var out struct {
-		Resource *struct{ DeletionProgress *resource.DeletionProgress }
+func (a *app) poll(ctx context.Context, r *resource.Resource, explain bool) (gone bool, p *resource.DeletionProgress, err error) {
+	if explain {
+		p, err = a.client.DeletionProgress(ctx, r.Ref(), 0)
+	} else {
+		_, err = a.client.Get(ctx, r.Ref())
 	}
-	err := a.client.Do(ctx, `query($ref: ID!, $explain: Boolean!) { resource(ref: $ref) {
-		uid deletionProgress @include(if: $explain) { state remaining finalizers { finalizer count } } } }`,
-		map[string]any{"ref": r.Ref(), "explain": explain}, &out)
-	if err != nil || out.Resource == nil {
-		return err == nil, nil, err
+	if errors.Is(err, resource.NotFound) {
+		return true, nil, nil
 	}
-	return false, out.Resource.DeletionProgress, nil
+	return false, p, err
 }

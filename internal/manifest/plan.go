@@ -7,8 +7,8 @@ import (
 	"github.com/arbor-store/arbor/resource"
 )
 
-// MaxBatchBytes leaves room for the query in the server's 8 MiB request body.
-const MaxBatchBytes = 8<<20 - 16<<10
+// maxBatchBytes leaves room for the query in the server's 8 MiB request body.
+const maxBatchBytes = 8<<20 - 16<<10
 
 // Step is one operation of a plan.
 type Step struct {
@@ -101,10 +101,10 @@ func Batches(steps []Step) ([][]Step, error) {
 		if err != nil {
 			return nil, resource.Errorf(resource.Invalid, "%s: %v", step.Source.Position(""), err)
 		}
-		if err := resource.CheckLimit(step.Source.Position("")+": bytes in one request", len(encoded), MaxBatchBytes); err != nil {
+		if err := resource.CheckLimit(step.Source.Position("")+": bytes in one request", len(encoded), maxBatchBytes); err != nil {
 			return nil, err
 		}
-		if size += len(encoded) + 1; i > start && (size > MaxBatchBytes || i-start == resource.MaxOperations) {
+		if size += len(encoded) + 1; i > start && (size > maxBatchBytes || i-start == resource.MaxOperations) {
 			batches, start, size = append(batches, steps[start:i]), i, len(encoded)+1
 		}
 	}

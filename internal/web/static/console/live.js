@@ -35,7 +35,7 @@ function announce(...counters) {
 export const refresh = () => announce(changes, treeChanges);
 
 /** @param {number} ms */
-export const delay = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const delay = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
  * Waits between two reads of the same thing, so that a slow one never keeps the server busy.
