@@ -177,10 +177,15 @@ func writeOut(number string) (string, bool) {
 	unsigned, negative := strings.CutPrefix(number, "-")
 	if i := strings.IndexAny(unsigned, "eE"); i >= 0 {
 		exponent, err := strconv.ParseInt(unsigned[i+1:], 10, 16)
-		if err != nil {
+		mantissa, places := unsigned[:i], int(exponent)
+		if strings.Trim(mantissa, "0.") == "" {
+			// Zero stays short, however far its point moves right.
+			places = min(places, len(mantissa))
+		}
+		if err != nil || max(places, -places) > MaxNumberDigits+len(mantissa) {
 			return "", false
 		}
-		unsigned = shiftPoint(unsigned[:i], int(exponent))
+		unsigned = shiftPoint(mantissa, places)
 	}
 	if len(unsigned)-strings.Count(unsigned, ".") > MaxNumberDigits {
 		return "", false

@@ -14,7 +14,22 @@ import (
 
 // cascadeFields is all that a cascade needs of a row.
 const cascadeFields = FieldIdentity | FieldKind | FieldParentUID | FieldRevision | FieldTimes |
-	FieldDeletionTimestamp | FieldFinalizers | FieldOwnerReferences | fieldCause
+	FieldDeletionTimestamp | FieldFinalizers | FieldOwnerReferences | fieldCause | fieldSize
+
+// maxCopiedBytes bounds the records of one pass or cascade, each of which copies its resource, so
+// that large resources cannot make one that never ends in time.
+const maxCopiedBytes = 64 << 20
+
+// makeRoom reports whether the transaction can take on a record of r, and counts it.
+func (t *tx) makeRoom(r *row) bool {
+	if t.full() {
+		return false
+	}
+	t.copiedBytes += r.size
+	return true
+}
+
+func (t *tx) full() bool { return t.copiedBytes > maxCopiedBytes }
 
 // cause is what a tombstone remembers of its deletion. It is stored in deletion_cause.
 type cause struct {
@@ -77,7 +92,8 @@ const (
 	takeIdleRows rowLock = `FOR UPDATE SKIP LOCKED`
 )
 
-// lockDependents returns up to limit live children and dependents of the owners, each once.
+// lockDependents returns up to limit live children and dependents of the owners, each once. It
+// returns fewer once the transaction is full.
 func (t *tx) lockDependents(ctx context.Context, owners []*row, limit int, lock rowLock) ([]dependency, error) {
 	var reached []dependency
 	seen := map[uuid.UUID]bool{}
@@ -101,7 +117,7 @@ func (t *tx) lockDependents(ctx context.Context, owners []*row, limit int, lock 
 			[]any{uidsOf(owners), limit}, func(rows pgx.Rows) error {
 				var position int
 				dependent, err := cascadeFields.scan(rows, &position)
-				if err == nil && !seen[dependent.UID] {
+				if err == nil && !seen[dependent.UID] && t.makeRoom(dependent) {
 					seen[dependent.UID] = true
 					reached = append(reached, dependency{owners[position-1], dependent, legacies[position-1]})
 				}

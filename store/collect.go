@@ -98,7 +98,8 @@ type pass struct {
 }
 
 // takeHints takes the oldest hints, and returns their tombstones, locked for removal. It drops the
-// hints of live rows, whose deletion will queue them again, and requeues those of busy rows.
+// hints of live rows, whose deletion will queue them again, and requeues those of busy rows and of
+// rows that the pass has no room for.
 func (p *pass) takeHints(ctx context.Context) ([]*row, map[uuid.UUID]bool, error) {
 	cascading := map[uuid.UUID]bool{}
 	err := p.query(ctx, func() {
@@ -133,7 +134,7 @@ func (p *pass) takeHints(ctx context.Context) ([]*row, map[uuid.UUID]bool, error
 			WHERE r.uid = ANY($1) AND num_nonnulls(r.deletion_timestamp) = 1 FOR UPDATE SKIP LOCKED`,
 			[]any{hinted}, func(rows pgx.Rows) error {
 				tombstone, err := cascadeFields.scan(rows)
-				if err == nil {
+				if err == nil && p.makeRoom(tombstone) {
 					tombstones = append(tombstones, tombstone)
 					delete(busy, tombstone.UID)
 				}
@@ -180,6 +181,8 @@ func (p *pass) advance(ctx context.Context, tombstones []*row, cascading map[uui
 
 // cascade marks live dependents. One that is idle and that nothing holds is removed in the same breath.
 func (p *pass) cascade(ctx context.Context, owners []*row, lock rowLock) error {
+	// The owners may have filled the pass, and it must still move on.
+	p.copiedBytes = 0
 	reached, err := p.lockDependents(ctx, owners, stampsPerPass-p.Marked, lock)
 	if err != nil {
 		return err

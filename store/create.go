@@ -55,7 +55,9 @@ func checkAPIVersion(apiVersion string) error {
 	return nil
 }
 
-func (s *createStep) light() bool { return s.kind != resource.DefinitionKind }
+func (s *createStep) light() bool {
+	return s.kind != resource.DefinitionKind && s.spec.Size <= maxSharedBytes
+}
 
 func (s *createStep) plan(p *plan) { s.planFor(p, needLook) }
 
@@ -71,7 +73,7 @@ func (s *createStep) planFor(p *plan, n need) {
 		parent, _ = p.catalog.address(*s.parent, "")
 	}
 	if k := p.catalog.byGroupKind[s.kind]; k != nil {
-		p.claims[parent.child(k, s.name)] |= n
+		p.want(parent.child(k, s.name), n)
 	}
 }
 

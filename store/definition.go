@@ -19,6 +19,9 @@ func definitionLocks(name string) []int32 {
 }
 
 func (p *plan) lockDefinition(name string) {
+	if !p.rights.operator() {
+		return
+	}
 	for _, key := range definitionLocks(name) {
 		p.lock(key, true)
 	}

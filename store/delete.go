@@ -79,7 +79,8 @@ func (t *tx) delete(ctx context.Context, actor resource.Actor, r *row) (*row, er
 	if err != nil {
 		return nil, err
 	}
-	blocked, tooWide := holds[r.UID].blocked, len(reached) > maxStamps
+	// In a full transaction, it is for the collector to find out whether any dependents are left.
+	blocked, tooWide := holds[r.UID].blocked, len(reached) > maxStamps || t.full() && holds[r.UID].unreached
 	stays := blocked || tooWide || heldByControllers(r)
 	if stays && !r.Deleting() {
 		r = t.mark(actor, r, owner.cause, blocked)

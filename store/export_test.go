@@ -29,7 +29,7 @@ func (s *Store) Hold(t testing.TB, actor resource.Actor, input any) *Held {
 	ctx, h, open := t.Context(), &Held{t: t, verdict: make(chan error), end: make(chan error, 1)}, make(chan struct{}, 1)
 	go func() {
 		h.end <- s.transact(ctx, txOptions{}, func(tx *tx) (err error) {
-			if err = tx.prepare(ctx, one); err != nil {
+			if err = tx.prepare(ctx, job{actor, one}); err != nil {
 				return err
 			}
 			if h.Result, err = one.run(ctx, tx, actor); err != nil {

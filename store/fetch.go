@@ -221,6 +221,11 @@ var loadClaimed = `
 
 func (t *tx) queueLoad(p *plan, addresses []address, claims []any, locked []pgtype.UUID) {
 	for _, a := range addresses {
+		// A row that was seen without a lock may have gone since.
+		if e, _ := t.known(a, needLook); e != nil && e.has == 0 {
+			delete(t.byUID, e.UID)
+			delete(t.byLineage, e.lineage)
+		}
 		t.absent[a] = true
 	}
 	t.queueRows(loadClaimed, claims, func(rows pgx.Rows) error {

@@ -92,7 +92,9 @@ func TestGrantStopsAtTheEndOfAName(t *testing.T) {
 
 func TestNewTenantSeesNothingOfAnEarlierNamesake(t *testing.T) {
 	w := newWorld(t)
+	w.Delete(w.acme)
 	start := w.cursorOfNow()
+	w.acme = w.Organization("acme")
 	old := w.Gadget(w.Widget(w.acme, "blue"), "cog")
 	w.Delete(w.acme)
 	w.CollectAll()

@@ -25,6 +25,9 @@ type Query struct {
 	Fields Fields
 	// Count asks for Page.Total, and CountOnly for nothing else.
 	Count, CountOnly bool
+
+	// maxBytes, if set, ends a page early.
+	maxBytes int
 }
 
 // Page is part of a list. Paging by its cursors neither repeats nor misses a resource that exists throughout.
@@ -37,6 +40,7 @@ type Page struct {
 	rows  []*row
 	order *ordering
 	floor int64
+	bytes int
 }
 
 // Cursor returns the Query.After of the page that starts just past Resources[i].
@@ -51,11 +55,12 @@ func (s *Store) List(ctx context.Context, actor resource.Actor, q Query) (*Page,
 	return s.page(ctx, actor, q, order)
 }
 
-// All yields every resource that matches, in tree order, a page at a time. An error ends it.
+// All yields every resource that matches, in tree order. It holds a few megabytes at a time, however
+// large the resources are. An error ends it.
 func (s *Store) All(ctx context.Context, actor resource.Actor, filter resource.Filter) iter.Seq2[*resource.Resource, error] {
 	const pageSize = 250
 	return func(yield func(*resource.Resource, error) bool) {
-		for q := (Query{Filter: filter, First: pageSize}); ; {
+		for q := (Query{Filter: filter, First: pageSize / 8, maxBytes: 4 * bytesPerRead}); ; {
 			page, err := s.List(ctx, actor, q)
 			if err != nil {
 				yield(nil, err)
@@ -69,7 +74,7 @@ func (s *Store) All(ctx context.Context, actor resource.Actor, filter resource.F
 			if !page.HasNext {
 				return
 			}
-			q.After = page.Cursor(pageSize - 1)
+			q.First, q.After = min(2*len(page.rows), pageSize), page.Cursor(len(page.rows)-1)
 		}
 	}
 }
@@ -222,7 +227,8 @@ func (l listing) queuePage(r *reader, st *statement, q Query, pages []*Page) err
 	sql := `SELECT k.i, ` + fields.list() + ` FROM unnest($1::uuid[]) WITH ORDINALITY k (uid, i), LATERAL ` + list + ` r LIMIT ` + st.arg(r.budget.limit())
 	r.queueResources(sql, st.args, fields, func(i int, found *row) {
 		page := pages[i]
-		if page.HasNext = len(page.rows) == q.First; !page.HasNext {
+		if page.HasNext = len(page.rows) == q.First || q.maxBytes > 0 && page.bytes > q.maxBytes; !page.HasNext {
+			page.bytes += len(found.Spec) + len(found.Status)
 			page.rows, page.Resources = append(page.rows, found), append(page.Resources, found.public())
 		}
 	})

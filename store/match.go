@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/arbor-store/arbor/resource"
@@ -15,6 +16,8 @@ type matcher struct {
 	// logRights is right for every record up to the position since, and later ones keep it up to date.
 	*logRights
 	since int64
+	// unseen holds the earlier holders of a grant's path that were created after the cursor.
+	unseen map[uuid.UUID]bool
 	// plurals is nil to match every kind.
 	plurals       []string
 	parent, under *scope
@@ -29,7 +32,7 @@ type scope struct {
 
 func newMatcher(r *reader, f resource.WatchFilter, since int64) (*matcher, error) {
 	catalog := r.kinds()
-	m := &matcher{logRights: r.queueLogRights(), since: since}
+	m := &matcher{logRights: r.queueLogRights(), since: since, unseen: map[uuid.UUID]bool{}}
 	var kindsErr, parentErr, underErr, selectorErr error
 	if f.Kinds != nil {
 		m.plurals, kindsErr = catalog.plurals(f.Kinds)
@@ -102,11 +105,28 @@ func (m *matcher) judge(r *record) (resource.EventType, error) {
 	}
 }
 
-// followRights ends a controller's watch where it gains or loses a kind that has, or had, resources:
-// no sequence of events would bring its view up to date.
+var errRightsChanged = resource.Errorf(resource.CursorExpired, "what the caller may see has changed since the cursor: list again, and watch from there")
+
+// missesRemoval reports whether r is the hidden removal of an earlier holder of a grant's path, which
+// the watcher may have seen before its cursor.
+func (m *matcher) missesRemoval(r *record) bool {
+	if !slices.ContainsFunc(m.grants, func(g *logGrant) bool { return g.under == r.lineage && g.holder != pgUID(r.UID) }) {
+		return false
+	}
+	if r.kind == resource.ChangeCreated {
+		m.unseen[r.UID] = true
+	}
+	return r.kind == resource.ChangeDeleted && !m.unseen[r.UID]
+}
+
+// followRights ends a watch where no sequence of events would bring its view up to date, as where a
+// controller gains or loses a kind that has, or had, resources.
 func (m *matcher) followRights(r *record) error {
 	if r.kind == resource.ChangeCreated && r.position > m.since {
 		m.noteCreation(r.row)
+	}
+	if m.missesRemoval(r) {
+		return errRightsChanged
 	}
 	if m.actor.Role != resource.RoleController {
 		return nil

@@ -98,7 +98,6 @@ const loggedColumns = `actor, previous, uid, parent_uid, generation, created_at,
 // does the read, if there is one, whose records are durable once number has returned.
 func (s *Store) number(ctx context.Context, read *logRead) (head mark, full bool, err error) {
 	err = s.numberer.look(ctx, func(horizon string) (next string, err error) {
-		var moved int
 		err = s.transact(ctx, txOptions{unrecorded: true}, func(t *tx) error {
 			t.queue(`SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, lockNumbering)
 			// 400 bytes stand for a record's fixed columns and index entries.
@@ -106,8 +105,11 @@ func (s *Store) number(ctx context.Context, read *logRead) (head mark, full bool
 				WITH moved AS (
 					DELETE FROM resource_store.pending_changes
 					WHERE ctid = ANY(ARRAY(
-						SELECT ctid FROM (SELECT ctid, id FROM resource_store.pending_changes WHERE `+beyondHorizon+` OFFSET 0) committed
-						ORDER BY id LIMIT $2))
+						SELECT ctid FROM (
+							SELECT ctid, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS earlier FROM (
+								SELECT ctid, id, `+storedSize+` AS size FROM resource_store.pending_changes r WHERE `+beyondHorizon+` OFFSET 0
+							) committed ORDER BY id LIMIT $2
+						) oldest WHERE earlier < $4))
 					RETURNING *
 				), logged AS (
 					INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, type, revision, `+loggedColumns+`)
@@ -123,14 +125,14 @@ func (s *Store) number(ctx context.Context, read *logRead) (head mark, full bool
 					) part (type, revision)
 					WINDOW inserted AS (ORDER BY id, part.revision ROWS UNBOUNDED PRECEDING)
 				)
-				SELECT count(*), `+currentHorizon+` FROM moved`, []any{horizon, recordsPerNumber, string(markedAndDeleted)}, &moved, &next)
+				SELECT count(*) = $2 OR coalesce(sum(`+storedSize+`), 0) >= $4, `+currentHorizon+` FROM moved r`, []any{horizon, recordsPerNumber, string(markedAndDeleted), maxCopiedBytes}, &full, &next)
 			t.queueRow(`SELECT position, token FROM `+logHead+` head`, nil, &head.position, &head.token)
 			if read != nil {
 				read.queue(&t.pipeline)
 			}
 			return nil
 		})
-		if full = moved == recordsPerNumber; full {
+		if full {
 			next = ""
 		}
 		return next, err

@@ -40,7 +40,9 @@ func newPatchStep(in resource.PatchInput) (*patchStep, error) {
 func isEmpty(patch resource.Document) bool { return len(patch.Value.(map[string]any)) == 0 }
 
 // A bare uid could be that of a definition.
-func (s *patchStep) light() bool { return s.ref.Plural != "" && s.ref.Plural != definitions.Plural }
+func (s *patchStep) light() bool {
+	return s.ref.Plural != "" && s.ref.Plural != definitions.Plural && s.spec.Size <= maxSharedBytes
+}
 
 func (s *patchStep) plan(p *plan) {
 	p.claimTarget(s.ref, needChange)

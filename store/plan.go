@@ -51,7 +51,9 @@ func (c *Catalog) address(ref resource.Ref, at string) (address, error) {
 // Claims are only a forecast: a row that a step needs beyond them is fetched then.
 type plan struct {
 	catalog *Catalog
-	claims  map[address]need
+	// rights are those of the step that is planning.
+	rights rights
+	claims map[address]need
 	// locks maps the key of an advisory lock to whether it is exclusive.
 	locks map[int32]bool
 }
@@ -63,8 +65,24 @@ func newPlan(catalog *Catalog) *plan {
 // claim notes a need of the row at ref. A ref that leads nowhere is for the step to report.
 func (p *plan) claim(ref resource.Ref, n need) {
 	if a, err := p.catalog.address(ref, ""); err == nil {
-		p.claims[a] |= n
+		p.want(a, n)
 	}
+}
+
+// want notes a need of the row at a, but plans only to look at a row that the actor may not change. So
+// nobody can hold up others with writes that will be refused.
+func (p *plan) want(a address, n need) {
+	var trusted bool
+	if plural := a.below.plural(); a.uid == uuid.Nil {
+		trusted = p.rights.writes(a.below, plural) || n&needRemove == 0 && p.rights.controls(plural)
+	} else {
+		// A uid cannot be guessed, and says nothing of rights. This keeps a controller's writes at two round trips.
+		trusted = p.rights.operator() || n&needRemove == 0 && a.below == ""
+	}
+	if n&needChange != 0 && !trusted {
+		n = needLook
+	}
+	p.claims[a] |= n
 }
 
 func (p *plan) lock(key int32, exclusive bool) { p.locks[key] = p.locks[key] || exclusive }

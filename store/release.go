@@ -13,8 +13,8 @@ import (
 
 const maxReleases = 10_000
 
-// RemoveFinalizer takes a retired controller's finalizer off up to 10,000 resources that match, in one
-// transaction. Whatever cleanup it stood for is skipped. It is for operators.
+// RemoveFinalizer takes a retired controller's finalizer off up to 10,000 resources that match, and fewer if
+// they are large, in one transaction. Whatever cleanup it stood for is skipped. It is for operators.
 func (s *Store) RemoveFinalizer(ctx context.Context, actor resource.Actor, finalizer string, filter resource.Filter, options ...WriteOption) (resource.FinalizerRemoval, error) {
 	var v resource.Violations
 	v.Finalizer("/finalizer", finalizer)
@@ -54,16 +54,16 @@ func (t *tx) lockHolders(ctx context.Context, actor resource.Actor, finalizer st
 	t.queue(`SELECT ` + freshPlans)
 	t.queueRows(first, st.args, func(rows pgx.Rows) error {
 		holder, err := cascadeFields.scan(rows)
-		if err == nil {
+		if err == nil && t.makeRoom(holder) {
 			holders = append(holders, holder)
 		}
 		return err
 	})
 	matches := 0
-	if err = t.send(ctx); err == nil && len(holders) == maxReleases {
+	if err = t.send(ctx); err == nil && (len(holders) == maxReleases || t.full()) {
 		t.queueRow(`SELECT count(*)`+matching, st.args, &matches)
 		err = t.send(ctx)
 	}
 	t.queue(`SELECT ` + fixedPlans)
-	return holders, max(0, matches-maxReleases), err
+	return holders, max(0, matches-len(holders)), err
 }

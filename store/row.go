@@ -39,6 +39,7 @@ const (
 
 	fieldAncestors
 	fieldCause
+	fieldSize
 
 	AllFields = fieldAncestors - 1
 )
@@ -51,6 +52,8 @@ type row struct {
 	ancestors []uuid.UUID
 	// cause is an encoded cause, on a tombstone.
 	cause json.RawMessage
+	// size is about how many bytes a record of the row takes.
+	size int
 }
 
 // columns maps the table, and the change log's copy of it, to a row.
@@ -78,7 +81,11 @@ var columns = []struct {
 	{FieldStatus, "status", func(r *row) any { return (*[]byte)(&r.Status) }},
 	{fieldAncestors, "ancestor_uids", func(r *row) any { return &r.ancestors }},
 	{fieldCause, "deletion_cause", func(r *row) any { return (*[]byte)(&r.cause) }},
+	{fieldSize, "", func(r *row) any { return &r.size }},
 }
+
+// storedSize measures the large columns of r without reading them.
+const storedSize = `pg_column_size(r.spec) + pg_column_size(r.status) + pg_column_size(r.metadata)`
 
 func (f Fields) orAll() Fields {
 	if f == 0 {
@@ -91,7 +98,11 @@ func (f Fields) orAll() Fields {
 func (f Fields) list() string {
 	var names []string
 	for _, c := range columns {
-		if f&c.field != 0 {
+		switch {
+		case f&c.field == 0:
+		case c.field == fieldSize:
+			names = append(names, storedSize+" AS size")
+		default:
 			names = append(names, "r."+c.name)
 		}
 	}

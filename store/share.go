@@ -11,10 +11,10 @@ import (
 // must wait for holds up no other.
 const sharedPatience = "25ms"
 
-type sharedWrite struct {
-	actor resource.Actor
-	step  step
-}
+// maxSharedBytes keeps large values out of shared transactions, where everyone would wait for them.
+const maxSharedBytes = 128 << 10
+
+var errTooLargeToShare = errors.New("the row is too large for a shared transaction")
 
 type answer struct {
 	result resource.Result
@@ -25,7 +25,7 @@ type answer struct {
 
 // share runs a light step in one transaction with those of other callers. Nobody is answered before the commit.
 func (s *Store) share(ctx context.Context, actor resource.Actor, one step) answer {
-	a, err := s.writes.do(ctx, sharedWrite{actor, one})
+	a, err := s.writes.do(ctx, job{actor, one})
 	coded, _ := errors.AsType[*resource.Error](err)
 	switch _, left := errors.AsType[errLeftInFlight](err); {
 	case err == nil:
@@ -39,10 +39,10 @@ func (s *Store) share(ctx context.Context, actor resource.Actor, one step) answe
 	}
 }
 
-func (s *Store) writeTogether(ctx context.Context, writes []sharedWrite) ([]answer, error) {
+func (s *Store) writeTogether(ctx context.Context, writes []job) ([]answer, error) {
 	answers := make([]answer, len(writes))
 	return answers, s.attempt(ctx, txOptions{patience: sharedPatience}, func(t *tx) error {
-		if err := t.prepare(ctx, column(writes, func(w sharedWrite) step { return w.step })...); err != nil {
+		if err := t.prepare(ctx, writes...); err != nil {
 			return err
 		}
 		for i, w := range writes {
@@ -50,7 +50,7 @@ func (s *Store) writeTogether(ctx context.Context, writes []sharedWrite) ([]answ
 			switch _, refused := errors.AsType[*resource.Error](err); {
 			case err == nil || refused:
 				answers[i] = answer{result: result, err: err}
-			case errors.Is(err, errNeedsGraphLock):
+			case errors.Is(err, errNeedsGraphLock), errors.Is(err, errTooLargeToShare):
 				answers[i] = answer{goAlone: true}
 			default:
 				return err

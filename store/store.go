@@ -36,7 +36,7 @@ type Store struct {
 	guards  []OrganizationGuard
 	catalog atomic.Pointer[Catalog]
 	gets    combiner[get, got]
-	writes  combiner[sharedWrite, answer]
+	writes  combiner[job, answer]
 	// patient admits the transactions that wait for a lock as long as it takes. They get half the pool,
 	// so that callers who queue for one row leave connections for everyone else.
 	patient  *semaphore.Weighted

@@ -36,7 +36,8 @@ func (s *Store) Transact(ctx context.Context, actor resource.Actor, operations [
 }
 
 func (t *tx) runAll(ctx context.Context, actor resource.Actor, steps []step, results []resource.Result) error {
-	if err := t.prepare(ctx, steps...); err != nil {
+	jobs := column(steps, func(s step) job { return job{actor, s} })
+	if err := t.prepare(ctx, jobs...); err != nil {
 		return err
 	}
 	budget := budgetOf(ctx)
@@ -48,14 +49,15 @@ func (t *tx) runAll(ctx context.Context, actor resource.Actor, steps []step, res
 			return atOperation(i, err)
 		}
 		results[i] = result
-		if before := result.Before; before != nil && !paid {
-			if err := budget.spend([][]byte{before.Spec, before.Status}); err != nil {
+		// No budget refuses a deletion.
+		if _, deletes := one.(*deleteStep); result.Before != nil && !paid && !deletes {
+			if err := budget.spend([][]byte{result.Before.Spec, result.Before.Status}); err != nil {
 				return err
 			}
 		}
-		if rest := steps[i+1:]; len(rest) > 0 && touchedDefinition(result) {
+		if rest := jobs[i+1:]; len(rest) > 0 && touchedDefinition(result) {
 			// The next step must see the new kinds. Planning all the rest can wait for the last of a run of definitions.
-			if !rest[0].light() {
+			if !rest[0].step.light() {
 				rest = rest[:1]
 			}
 			if err := t.prepare(ctx, rest...); err != nil {

@@ -45,7 +45,8 @@ type tx struct {
 	wroteDefinition bool
 	workingSet
 	staging
-	audit []auditEntry
+	audit       []auditEntry
+	copiedBytes int
 }
 
 // briefPatience is how long a transaction waits for a lock before it queues for a place in Store.patient.

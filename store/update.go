@@ -37,7 +37,9 @@ func newUpdateStep(in resource.UpdateInput) (*updateStep, error) {
 }
 
 // The built-in group includes definitions, which are not light.
-func (s *updateStep) light() bool { return s.group() != resource.BuiltInGroup }
+func (s *updateStep) light() bool {
+	return s.group() != resource.BuiltInGroup && s.spec.Size <= maxSharedBytes
+}
 
 func (s *updateStep) plan(p *plan) {
 	s.content.plan(p)

@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/arbor-store/arbor/resource"
@@ -26,11 +29,24 @@ const (
 // After any other, watch again from the last cursor.
 func (s *Store) Watch(ctx context.Context, actor resource.Actor, watch resource.Watch) iter.Seq2[resource.Event, error] {
 	return func(yield func(resource.Event, error) bool) {
-		w := &watcher{store: s, actor: actor, yield: yield}
+		w := &watcher{store: s, actor: actor, yield: yield, stamp: rightsStamp(actor)}
 		if err := w.run(ctx, watch); !errors.Is(err, errStopped) {
 			yield(resource.Event{}, s.translate(ctx, err))
 		}
 	}
+}
+
+// rightsStamp sums up what an actor may see, so that a watch whose rights changed while it was away
+// does not resume as if they had not. An operator sees everything, and needs none.
+func rightsStamp(actor resource.Actor) string {
+	if actor.Role == resource.RoleOperator {
+		return ""
+	}
+	if actor.Role == resource.RoleUser {
+		actor.Subject = ""
+	}
+	sum := sha256.Sum256(encode([]any{actor.Subject, actor.Grants}))
+	return "." + base64.RawURLEncoding.EncodeToString(sum[:6])
 }
 
 var errStopped = errors.New("the consumer has left the loop")
@@ -40,6 +56,8 @@ type watcher struct {
 	actor resource.Actor
 	yield func(resource.Event, error) bool
 	match *matcher
+	// stamp ends each cursor that the watch hands out.
+	stamp string
 
 	// at is how far the watch has come, and told how far the consumer knows it to be.
 	at, told   mark
@@ -74,7 +92,7 @@ func (w *watcher) run(ctx context.Context, watch resource.Watch) error {
 		}
 		if w.at.position >= head.position && w.untilBookmark() <= 0 {
 			w.bookmarked = time.Now()
-			if err := w.send(resource.Event{Type: resource.EventBookmark, Cursor: w.at.encode()}); err != nil {
+			if err := w.send(resource.Event{Type: resource.EventBookmark, Cursor: w.at.encode() + w.stamp}); err != nil {
 				return err
 			}
 			w.told = w.at
@@ -97,8 +115,12 @@ func (w *watcher) start(ctx context.Context, watch resource.Watch) (head mark, e
 		if watch.Initial {
 			return head, resource.Invalidf("/initial", "cannot be combined with after: list from the start, or resume")
 		}
-		if w.at, err = decodeMark(watch.After); err != nil {
+		cursor, stamp, stamped := strings.Cut(watch.After, ".")
+		if w.at, err = decodeMark(cursor); err != nil {
 			return head, err
+		}
+		if stamped && "."+stamp != w.stamp {
+			return head, errRightsChanged
 		}
 	}
 	if head, err = w.store.catchUp(ctx); err != nil {
@@ -153,7 +175,7 @@ func (w *watcher) deliver(records []*record) error {
 		if held.More = true; held.Type != "" && !w.yield(held, nil) {
 			return errStopped
 		}
-		held, w.told = resource.Event{Type: kind, Cursor: r.cursor, Resource: r.public(), Change: r.change(w.match.logRights)}, r.mark
+		held, w.told = resource.Event{Type: kind, Cursor: r.cursor + w.stamp, Resource: r.public(), Change: r.change(w.match.logRights)}, r.mark
 	}
 	if held.More = false; held.Type != "" && !w.yield(held, nil) {
 		return errStopped

@@ -22,6 +22,12 @@ type step interface {
 	light() bool
 }
 
+// job is a step and who it is for.
+type job struct {
+	actor resource.Actor
+	step  step
+}
+
 // write does one step, in a transaction of its own as far as anyone can tell.
 func write[Input any, S step](ctx context.Context, s *Store, actor resource.Actor, newStep func(Input) (S, error), input Input, options []WriteOption) (resource.Result, error) {
 	if err := actor.Validate(); err != nil {
@@ -40,7 +46,7 @@ func write[Input any, S step](ctx context.Context, s *Store, actor resource.Acto
 	}
 	var result resource.Result
 	err = s.transact(ctx, alone, func(t *tx) (err error) {
-		if err = t.prepare(ctx, one); err == nil {
+		if err = t.prepare(ctx, job{actor, one}); err == nil {
 			result, err = one.run(ctx, t, actor)
 		}
 		return err
@@ -53,14 +59,15 @@ func write[Input any, S step](ctx context.Context, s *Store, actor resource.Acto
 
 // prepare locks and loads what the steps will need. Plans depend on the catalog, so if the first
 // round trip shows that it has changed, a second one makes up the difference.
-func (t *tx) prepare(ctx context.Context, steps ...step) error {
+func (t *tx) prepare(ctx context.Context, jobs ...job) error {
 	for round := range 2 {
 		p := newPlan(t.catalog)
 		if t.graphLock {
 			p.lock(lockGraph, true)
 		}
-		for _, s := range steps {
-			s.plan(p)
+		for _, j := range jobs {
+			p.rights = t.rights(j.actor)
+			j.step.plan(p)
 		}
 		if t.prune(p) && round > 0 {
 			break
@@ -85,12 +92,19 @@ func newTarget(ref string, revision *int64) (target, error) {
 
 // load returns the target's row once it has passed allowed, and is at the expected revision.
 func (g target) load(ctx context.Context, t *tx, actor resource.Actor, n need, allowed func(rights, lineage) error) (*row, error) {
-	e, err := t.resolve(ctx, actor, g.ref, n, "/ref")
+	// Rights are checked before any lock that the plan has not taken already.
+	e, err := t.resolve(ctx, actor, g.ref, needLook, "/ref")
+	if err == nil {
+		err = allowed(t.rights(actor), e.lineage)
+	}
+	if err == nil && e.has&n != n {
+		e, err = t.resolve(ctx, actor, g.ref, n, "/ref")
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := allowed(t.rights(actor), e.lineage); err != nil {
-		return nil, err
+	if t.patience == sharedPatience && len(e.Spec)+len(e.Status) > maxSharedBytes {
+		return nil, errTooLargeToShare
 	}
 	return e.row, checkRevision(e.row, g.revision)
 }
