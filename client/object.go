@@ -25,12 +25,9 @@ func Decode[Spec any](r *resource.Resource) (*Object[Spec], error) {
 
 // Status reads one slot of r's status, such as a controller's id. It returns nil if that is empty.
 func Status[T any](r *resource.Resource, slot string) (*T, error) {
-	var slots struct {
-		Controllers map[string]json.RawMessage `json:"controllers"`
-	}
 	var status *T
-	err := json.Unmarshal(r.Status, &slots)
-	if raw := slots.Controllers[slot]; err == nil && raw != nil {
+	slots, err := r.Slots()
+	if raw := slots[slot]; err == nil && raw != nil {
 		err = decodeExact(raw, &status)
 	}
 	if err != nil {

@@ -149,6 +149,12 @@ func (w tenancy) checkOpen(t *testing.T, typeName string, expected typeAccess, f
 		selection += " { __typename }"
 	}
 	got := w.outcomes(fmt.Sprintf(expected.via, "__typename "+selection))
+	if typeName == "WatchEvent" && selection == "cursor" {
+		// What follows the dot sums up the caller's own grants.
+		for i := range got {
+			got[i], _, _ = strings.Cut(got[i], ".")
+		}
+	}
 	want := strings.Split(strings.ReplaceAll(expected.reach, "yes", got[0]), " | ")
 	assert.True(t, strings.HasPrefix(got[0], typeName), "%s.%s: %s", typeName, selection, got[0])
 	assert.Equal(t, want, got, "%s.%s", typeName, selection)

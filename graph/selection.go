@@ -12,12 +12,12 @@ import (
 
 // fieldNeeds says what each field of Resource reads, beyond its uid, name and path.
 var fieldNeeds = map[string]store.Fields{
-	"apiVersion":        store.FieldKind,
+	"apiVersion":        store.FieldGroupKind,
 	"kind":              store.FieldKind,
-	"kindInfo":          store.FieldKind,
+	"kindInfo":          store.FieldGroupKind,
 	"discriminator":     store.FieldDiscriminator,
 	"revision":          store.FieldRevision,
-	"generation":        store.FieldRevision,
+	"generation":        store.FieldGeneration,
 	"labels":            store.FieldLabels,
 	"annotations":       store.FieldAnnotations,
 	"spec":              store.FieldSpec,
@@ -30,7 +30,7 @@ var fieldNeeds = map[string]store.Fields{
 	"updatedAt":         store.FieldTimes,
 	"manifest":          store.AllFields,
 	"valueAt":           store.AllFields,
-	"namespacePrefix":   store.FieldKind | store.FieldDiscriminator | store.FieldAnnotations,
+	"namespacePrefix":   store.FieldGroupKind | store.FieldDiscriminator | store.FieldAnnotations,
 	"parentUid":         store.FieldParentUID,
 	"parent":            store.FieldParentUID,
 	"ancestors":         store.FieldParentUID,

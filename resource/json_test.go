@@ -1,6 +1,7 @@
 package resource_test
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -87,4 +88,15 @@ func TestValueAtFollowsAPointer(t *testing.T) {
 		_, err := resource.ValueAt([]byte(document), pointer)
 		require.ErrorIs(t, err, resource.Invalid)
 	}
+}
+
+func TestExponentCostsNoMoreThanItsDigits(t *testing.T) {
+	zeros := []byte("[" + strings.Repeat("0e32767,", 999) + "0.0e32767]")
+	before, after := new(runtime.MemStats), new(runtime.MemStats)
+	runtime.ReadMemStats(before)
+	doc, err := resource.ParseJSON(zeros, "")
+	runtime.ReadMemStats(after)
+	require.NoError(t, err)
+	require.True(t, doc.Equal([]byte("["+strings.Repeat("0,", 999)+"0]")))
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8<<20), "writing each out in full would take 32 MB")
 }

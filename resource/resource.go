@@ -36,6 +36,12 @@ type Resource struct {
 	UpdatedAt         time.Time  `json:"updatedAt"`
 }
 
+// Status is the shape of Resource.Status.
+type Status struct {
+	// Controllers has one slot for each writer.
+	Controllers map[string]json.RawMessage `json:"controllers,omitempty"`
+}
+
 // Identity names a resource that may be gone.
 type Identity struct {
 	UID        uuid.UUID `json:"uid"`
@@ -83,6 +89,13 @@ func (r *Resource) Deleting() bool { return r.DeletionTimestamp != nil }
 // HasFinalizer reports whether r carries the finalizer.
 func (r *Resource) HasFinalizer(finalizer string) bool {
 	return slices.Contains(r.Finalizers, finalizer)
+}
+
+// Slots returns a new map of what is under status.controllers.
+func (r *Resource) Slots() (map[string]json.RawMessage, error) {
+	status := Status{Controllers: map[string]json.RawMessage{}}
+	err := json.Unmarshal(r.Status, &status)
+	return status.Controllers, err
 }
 
 // OwnerReference returns r's reference to the owner, if it has one.

@@ -13,7 +13,7 @@ import (
 )
 
 // cascadeFields is all that a cascade needs of a row.
-const cascadeFields = FieldIdentity | FieldKind | FieldParentUID | FieldRevision | FieldTimes |
+const cascadeFields = FieldIdentity | FieldGroupKind | FieldParentUID | FieldRevision | FieldGeneration | FieldTimes |
 	FieldDeletionTimestamp | FieldFinalizers | FieldOwnerReferences | fieldCause | fieldSize
 
 // maxCopiedBytes bounds the records of one pass or cascade, each of which copies its resource, so

@@ -165,7 +165,7 @@ func (t *tx) countStored(ctx context.Context, plural string) (map[string]int, er
 // checkStrays lets d adopt the rows of a lost definition only if it has the same identity.
 func (t *tx) checkStrays(ctx context.Context, d *resource.DefinitionSpec) error {
 	var strays []*row
-	const fields = FieldIdentity | FieldKind
+	const fields = FieldIdentity | FieldGroupKind
 	err := t.query(ctx, func() {
 		// The index is read one plural at a time, and gives one row of each.
 		t.queueRows(`

@@ -111,11 +111,11 @@ func (r *reader) whereUnder(st *statement, under string) error {
 	}
 	if ref.IsPath() {
 		l, err := r.kinds().lineage(ref, "/filter/under")
-		st.where(within(st.arg(string(l))))
+		st.where(within(`r.lineage`, st.arg(string(l))))
 		return err
 	}
 	match, err := r.matchRef(st, "u", ref, "/filter/under")
-	st.where(within(`(SELECT u.lineage FROM resource_store.resources u WHERE ` + match + `)`))
+	st.where(within(`r.lineage`, `(SELECT u.lineage FROM resource_store.resources u WHERE `+match+`)`))
 	return err
 }
 

@@ -193,7 +193,7 @@ func (r *reader) whereEver(st *statement, text, at string, descendants bool) err
 		place = st.arg(string(l))
 	}
 	if descendants {
-		st.where(`r.lineage <> '' AND ` + within(place))
+		st.where(`r.lineage <> '' AND ` + within(`r.lineage`, place))
 	} else {
 		st.where(`r.lineage <> '' AND r.lineage = ` + place)
 	}
@@ -215,7 +215,7 @@ func whereUIDEver(st *statement, ref resource.Ref, descendants bool) {
 	}
 	place := `(SELECT lineage FROM resource_store.resources WHERE ` + is + ` UNION ALL SELECT lineage FROM resource_store.changes WHERE ` + is + ` LIMIT 1)`
 	if descendants {
-		st.where(`r.lineage <> '' AND ` + within(place) + ` AND ` + isAtOrBelow(uid))
+		st.where(`r.lineage <> '' AND ` + within(`r.lineage`, place) + ` AND ` + isAtOrBelow(uid))
 	} else {
 		st.where(`r.revision > 0 AND r.uid = ` + uid + ` AND r.lineage = ` + place)
 	}

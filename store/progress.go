@@ -57,7 +57,7 @@ func (s *Store) DeletionProgress(ctx context.Context, actor resource.Actor, of [
 
 // startProgress finds the tombstones among the resources, and begins their answers with who asked.
 func (r *reader) startProgress(ctx context.Context, of []uuid.UUID) (map[uuid.UUID]*resource.DeletionProgress, []uuid.UUID, error) {
-	const fields = FieldIdentity | FieldKind | FieldDeletionTimestamp | fieldCause
+	const fields = FieldIdentity | FieldGroupKind | FieldDeletionTimestamp | fieldCause
 	byUID := map[uuid.UUID]*resource.DeletionProgress{}
 	var tombstones []uuid.UUID
 	r.queueRows(`SELECT `+fields.list()+` FROM resource_store.resources r WHERE r.uid = ANY($1)`, []any{column(of, pgUID)}, func(rows pgx.Rows) error {

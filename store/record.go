@@ -66,7 +66,7 @@ func (r *row) listedControllers() []string {
 }
 
 // recordFields are those that every record needs, whatever is wanted of its resource.
-const recordFields = FieldKind | FieldTimes | fieldAncestors | fieldCause
+const recordFields = FieldGroupKind | FieldTimes | fieldAncestors | fieldCause
 
 // recordColumns returns the columns of a log entry called r, for scanRecord.
 func recordColumns(fields Fields) string {

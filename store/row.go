@@ -14,19 +14,19 @@ import (
 
 // Fields is a set of the fields of a resource.Resource, so that a read can fetch only those that it
 // needs. UID, Name and Path always come. Where a read takes Fields, zero means AllFields.
-type Fields uint16
+type Fields uint32
 
 // The fields that a read may leave out.
 const (
 	// FieldIdentity stands for the fields that always come.
 	FieldIdentity Fields = 1 << iota
-	// FieldKind is APIVersion and Kind.
+	FieldAPIVersion
 	FieldKind
 	// FieldParentUID is ParentUID and ParentPath.
 	FieldParentUID
 	FieldDiscriminator
-	// FieldRevision is Revision and Generation.
 	FieldRevision
+	FieldGeneration
 	// FieldTimes is CreatedAt and UpdatedAt.
 	FieldTimes
 	FieldDeletionTimestamp
@@ -42,6 +42,8 @@ const (
 	fieldSize
 
 	AllFields = fieldAncestors - 1
+	// FieldGroupKind is what Resource.GroupKind and Resource.Identity need.
+	FieldGroupKind = FieldAPIVersion | FieldKind
 )
 
 // row is a resource with the columns that only the store needs. A row that has been staged or
@@ -64,12 +66,12 @@ var columns = []struct {
 }{
 	{FieldIdentity, "uid", func(r *row) any { return (*[16]byte)(&r.UID) }},
 	{FieldIdentity, "lineage", func(r *row) any { return (*string)(&r.lineage) }},
-	{FieldKind, "api_version", func(r *row) any { return &r.APIVersion }},
+	{FieldAPIVersion, "api_version", func(r *row) any { return &r.APIVersion }},
 	{FieldKind, "kind", func(r *row) any { return &r.Kind }},
 	{FieldParentUID, "parent_uid", func(r *row) any { return optionalUID{&r.ParentUID} }},
 	{FieldDiscriminator, "discriminator", func(r *row) any { return &r.Discriminator }},
 	{FieldRevision, "revision", func(r *row) any { return &r.Revision }},
-	{FieldRevision, "generation", func(r *row) any { return &r.Generation }},
+	{FieldGeneration, "generation", func(r *row) any { return &r.Generation }},
 	{FieldTimes, "created_at", func(r *row) any { return &r.CreatedAt }},
 	{FieldTimes, "updated_at", func(r *row) any { return &r.UpdatedAt }},
 	{FieldDeletionTimestamp, "deletion_timestamp", func(r *row) any { return &r.DeletionTimestamp }},

@@ -106,10 +106,6 @@ func (t *tx) flush() {
 			updated = append(updated, c)
 		}
 	}
-	if len(t.changes) > maxPassengers {
-		// Large parameters would otherwise be unnested into temporary files.
-		t.queue(`SELECT set_config('work_mem', '64MB', true)`)
-	}
 	if len(created) > 0 {
 		// In one order, two transactions that want the same names wait in turn and do not deadlock.
 		slices.SortFunc(created, func(a, b *change) int { return cmp.Compare(a.after.lineage, b.after.lineage) })

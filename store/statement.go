@@ -34,7 +34,7 @@ func (s *statement) isPlural(plural string, plurals []string) string {
 	return plural + ` <> '' AND ` + plural + ` = ANY(` + s.arg(plurals) + `::text[])`
 }
 
-// within is the condition that r is at or below the lineage that an expression gives.
-func within(lineage string) string {
-	return `r.lineage >= ` + lineage + ` AND r.lineage < ` + lineage + ` || '~'`
+// within is the condition that one expression gives a lineage at or below that of another.
+func within(place, root string) string {
+	return place + ` >= ` + root + ` AND ` + place + ` < ` + root + ` || '~'`
 }

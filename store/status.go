@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"github.com/arbor-store/arbor/resource"
 )
@@ -23,10 +22,6 @@ type statusStep struct {
 	slot string
 	// value is nil to clear the slot.
 	value *resource.Document
-}
-
-type status struct {
-	Controllers map[string]json.RawMessage `json:"controllers,omitempty"`
 }
 
 func newStatusStep(actor resource.Actor) func(resource.StatusInput) (*statusStep, error) {
@@ -62,23 +57,23 @@ func (s *statusStep) run(ctx context.Context, t *tx, actor resource.Actor) (reso
 	if err != nil {
 		return resource.Result{}, err
 	}
-	current := status{Controllers: map[string]json.RawMessage{}}
-	if err := json.Unmarshal(before.Status, &current); err != nil {
+	slots, err := before.Slots()
+	if err != nil {
 		return resource.Result{}, err
 	}
-	old, exists := current.Controllers[s.slot]
+	old, exists := slots[s.slot]
 	switch {
 	case s.value == nil && !exists, s.value != nil && exists && s.value.Equal(old):
 		return unchanged(before), nil
 	case s.value == nil:
-		delete(current.Controllers, s.slot)
+		delete(slots, s.slot)
 	default:
-		current.Controllers[s.slot] = s.value.Raw
+		slots[s.slot] = s.value.Raw
 	}
-	if err := resource.CheckLimit("status slots on one resource", len(current.Controllers), resource.MaxSlots); err != nil {
+	if err := resource.CheckLimit("status slots on one resource", len(slots), resource.MaxSlots); err != nil {
 		return resource.Result{}, about(before.Path, err)
 	}
 	next := before.next()
-	next.Status = encode(current)
+	next.Status = encode(resource.Status{Controllers: slots})
 	return t.save(resource.ChangeStatusUpdated, actor, before, next), nil
 }

@@ -100,8 +100,9 @@ func (s *Store) attempt(ctx context.Context, options txOptions, body func(*tx) e
 	t := &tx{pipeline: pipeline{db: conn}, txOptions: options, store: s, conn: conn, catalog: s.catalog.Load()}
 	t.forget()
 	t.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	// With less memory, a batch of records would spill into temporary files.
 	// Warnings must come through, for noteUnreplicated.
-	t.queue(`SELECT `+fixedPlans+`, set_config('idle_in_transaction_session_timeout', '30s', true),
+	t.queue(`SELECT `+fixedPlans+`, set_config('idle_in_transaction_session_timeout', '30s', true), set_config('work_mem', '32MB', true),
 		set_config('client_min_messages', replace(current_setting('client_min_messages'), 'error', 'warning'), true),
 		set_config('lock_timeout', coalesce(nullif($1, ''), current_setting('lock_timeout')), true)`, options.patience)
 	if err := body(t); err != nil {

@@ -42,7 +42,7 @@ func (a rights) readable(st *statement, place, plural string, narrow *narrowing)
 		}
 		if g.under != "" {
 			under := st.arg(string(g.under))
-			conditions = append(conditions, place+` <> '' AND `+place+` >= `+under+` AND `+place+` < `+under+` || '~'`)
+			conditions = append(conditions, place+` <> '' AND `+within(place, under))
 			if narrow != nil {
 				conditions = append(conditions, narrow.within(latestHolder(st, g.under)))
 			}

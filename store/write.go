@@ -92,8 +92,12 @@ func newTarget(ref string, revision *int64) (target, error) {
 
 // load returns the target's row once it has passed allowed, and is at the expected revision.
 func (g target) load(ctx context.Context, t *tx, actor resource.Actor, n need, allowed func(rights, lineage) error) (*row, error) {
-	// Rights are checked before any lock that the plan has not taken already.
-	e, err := t.resolve(ctx, actor, g.ref, needLook, "/ref")
+	first := n
+	if actor.Role != resource.RoleOperator {
+		// Rights are checked before any lock that the plan has not taken already.
+		first = needLook
+	}
+	e, err := t.resolve(ctx, actor, g.ref, first, "/ref")
 	if err == nil {
 		err = allowed(t.rights(actor), e.lineage)
 	}

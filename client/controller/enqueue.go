@@ -59,11 +59,8 @@ func (r *runner[Spec]) onlyOwnSlotSet(before, after map[string]json.RawMessage) 
 }
 
 func slots(r *resource.Resource) map[string]json.RawMessage {
-	var status struct {
-		Controllers map[string]json.RawMessage `json:"controllers"`
-	}
-	_ = json.Unmarshal(r.Status, &status) // The server writes nothing else.
-	return status.Controllers
+	slots, _ := r.Slots() // The server writes nothing else.
+	return slots
 }
 
 func sameJSON(a, b json.RawMessage) bool {
