@@ -56,11 +56,11 @@ func (s selection) dependencyNeeds() store.Fields {
 type deletionProgressResolver struct{}
 
 func (deletionProgressResolver) Causes(ctx context.Context, p *model.DeletionProgress, first int) ([]*model.DeletionCause, error) {
-	return loadList(ctx, p, each(func(p *model.DeletionProgress) []*model.DeletionCause {
+	return loadList(ctx, p, func(p *model.DeletionProgress) []*model.DeletionCause {
 		return convert(p.Causes[:min(first, len(p.Causes))], func(c resource.DeletionCause) *model.DeletionCause {
 			return &model.DeletionCause{DeletionCause: c}
 		})
-	}))
+	})
 }
 
 type deletionCauseResolver struct{}
@@ -70,7 +70,7 @@ func (deletionCauseResolver) Resource(ctx context.Context, c *model.DeletionCaus
 }
 
 func (deletionCauseResolver) Chain(ctx context.Context, c *model.DeletionCause) ([]*model.Dependency, error) {
-	return loadList(ctx, c, each(func(c *model.DeletionCause) []*model.Dependency { return convert(c.Chain, newDependency) }))
+	return loadList(ctx, c, func(c *model.DeletionCause) []*model.Dependency { return convert(c.Chain, newDependency) })
 }
 
 func (resourceResolver) DeletionPreview(ctx context.Context, r *model.Resource) (*model.DeletionPreview, error) {

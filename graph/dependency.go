@@ -3,6 +3,8 @@ package graph
 import (
 	"context"
 
+	"github.com/google/uuid"
+
 	"github.com/arbor-store/arbor/graph/model"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store"
@@ -15,8 +17,14 @@ func (resourceResolver) DeletionBlockers(ctx context.Context, r *model.Resource,
 		q.Fields = selected(ctx).nodes().of("resource").needs() | store.FieldParentUID | store.FieldOwnerReferences
 		pages, err := c.store.Related(ctx, c.actor, store.Blockers, uidsOf(group), q)
 		connections := make([]*model.DependencyConnection, len(pages))
+		// A group may hold one resource many times over.
+		found := map[uuid.UUID]*store.DependencyPage{}
 		for i, page := range pages {
-			connections[i] = &model.DependencyConnection{Found: page.DependenciesOf(group[i].Resource), HasPrevious: q.After != "", TotalCount: page.Total}
+			owner := group[i].Resource
+			if found[owner.UID] == nil {
+				found[owner.UID] = page.DependenciesOf(owner)
+			}
+			connections[i] = &model.DependencyConnection{Found: found[owner.UID], HasPrevious: q.After != "", TotalCount: page.Total}
 		}
 		return connections, err
 	})
@@ -27,19 +35,19 @@ func newDependency(d resource.Dependency) *model.Dependency { return &model.Depe
 type dependencyConnectionResolver struct{}
 
 func (dependencyConnectionResolver) Nodes(ctx context.Context, c *model.DependencyConnection) ([]*model.Dependency, error) {
-	return loadList(ctx, c, each(func(c *model.DependencyConnection) []*model.Dependency {
+	return loadList(ctx, c, func(c *model.DependencyConnection) []*model.Dependency {
 		return convert(c.Found.Dependencies, newDependency)
-	}))
+	})
 }
 
 func (dependencyConnectionResolver) Edges(ctx context.Context, c *model.DependencyConnection) ([]*model.DependencyEdge, error) {
-	return loadList(ctx, c, each(func(c *model.DependencyConnection) []*model.DependencyEdge {
+	return loadList(ctx, c, func(c *model.DependencyConnection) []*model.DependencyEdge {
 		edges := make([]*model.DependencyEdge, len(c.Found.Dependencies))
 		for i, dependency := range c.Found.Dependencies {
 			edges[i] = &model.DependencyEdge{Cursor: c.Found.Cursors[i], Found: dependency}
 		}
 		return edges
-	}))
+	})
 }
 
 type dependencyEdgeResolver struct{}

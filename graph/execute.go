@@ -65,6 +65,9 @@ func (h *Handler) prepare(ctx context.Context, req request) (*operation, error) 
 	if definition.Operation == ast.Subscription && isConditional(definition.SelectionSet) {
 		return nil, invalidRequest(definition.Position, "the root field of a subscription cannot be skipped or included")
 	}
+	if definition.Operation == ast.Subscription && hasSeveralKeys(flatten(definition.SelectionSet)) {
+		return nil, invalidRequest(definition.Position, "a subscription must have one root field: send each as an operation of its own")
+	}
 	if err := boundVariables(h.schema, definition, req.Variables); err != nil {
 		return nil, err
 	}
@@ -73,6 +76,11 @@ func (h *Handler) prepare(ctx context.Context, req request) (*operation, error) 
 		return nil, err
 	}
 	return &operation{doc: doc, definition: definition, variables: variables, size: len(*req.Query) + len(req.Variables)}, nil
+}
+
+// hasSeveralKeys goes by alias, where gqlparser's rule goes by name.
+func hasSeveralKeys(fields []*ast.Field) bool {
+	return slices.ContainsFunc(fields, func(field *ast.Field) bool { return field.Alias != fields[0].Alias })
 }
 
 func isConditional(set ast.SelectionSet) bool {
@@ -106,7 +114,8 @@ func (h *Handler) execute(ctx context.Context, c *call, op *operation) response 
 	ctx, abort := store.WithBudget(context.WithValue(ctx, callKey{}, c), maxResources, maxResponseBytes)
 	defer abort(nil)
 
-	m := &meter{abort: abort, plainLists: h.plainLists}
+	m := &meter{operation: ctx, abort: abort, plainLists: h.plainLists}
+	c.meter, c.manifests = m, new(manifests)
 	ctx = graphql.WithOperationContext(ctx, &graphql.OperationContext{
 		Doc: op.doc.QueryDocument, Operation: op.definition, Variables: op.variables,
 		RecoverFunc:            recovered,
@@ -131,14 +140,19 @@ func (h *Handler) execute(ctx context.Context, c *call, op *operation) response 
 	if len(data) > maxResponseBytes {
 		abort(errResponseTooLarge)
 	}
-	cause, aborted := errors.AsType[*resource.Error](context.Cause(ctx))
-	if !aborted || cause.Code != resource.TooLarge {
+	if !m.stopped.Load() && !errors.Is(context.Cause(ctx), resource.TooLarge) {
 		return response{data: data, errors: errs}
 	}
-	if !errors.Is(cause, errTooManyFailures) {
+	return cutShort(ctx, c, errs)
+}
+
+// cutShort is the response of an operation that was ended before its data was whole.
+func cutShort(ctx context.Context, c *call, errs gqlerror.List) response {
+	cause := codedError(ctx, context.Cause(ctx))
+	if cause.Code == resource.TooLarge && !errors.Is(cause, errTooManyFailures) {
 		errs = nil
 	}
-	if op.definition.Operation == ast.Mutation {
+	if c.meter.committed.Load() {
 		cause = &resource.Error{Code: cause.Code, Message: cause.Message + ". Mutations that ran before then have committed", OutcomeUnknown: true}
 	}
 	return response{data: json.RawMessage("null"), errors: append(errs, c.present(ctx, cause))}

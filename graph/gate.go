@@ -74,16 +74,25 @@ func (g *gate) ticket(ctx context.Context, n int64) (ticket, error) {
 	return ticket{gate: g, places: n}, nil
 }
 
-// keep gives back all places but n.
-func (t *ticket) keep(n int64) {
-	if t.places > n {
-		t.gate.leave(t.places - n)
-		t.places = n
+// growTo takes more places, to hold n in all.
+func (t *ticket) growTo(ctx context.Context, n int64) error {
+	if n <= t.places {
+		return nil
 	}
+	if err := t.gate.enter(ctx, n-t.places); err != nil {
+		return err
+	}
+	t.places = n
+	return nil
 }
 
 // release may be called more than once.
-func (t *ticket) release() { t.keep(0) }
+func (t *ticket) release() {
+	if t.places > 0 {
+		t.gate.leave(t.places)
+		t.places = 0
+	}
+}
 
 // admit finds a place for an operation, unless the server is overloaded.
 func (h *Handler) admit(ctx context.Context, op *operation) (ticket, error) {
@@ -99,32 +108,33 @@ func (h *Handler) admit(ctx context.Context, op *operation) (ticket, error) {
 }
 
 // receive reads a request body or a message, whose length is negative if it is not known. A large one
-// takes from the shared memory, until the ticket is released.
+// takes from the shared memory as its bytes arrive, so that a stalled sender holds only what it has sent,
+// and keeps that until the ticket is released.
 func (h *Handler) receive(ctx context.Context, r io.Reader, length int64) ([]byte, ticket, error) {
 	if length > maxBodyBytes {
 		return nil, ticket{}, errBodyTooLarge
 	}
-	var held ticket
+	held := ticket{gate: h.bodies}
 	body := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), smallBodyBytes)+bytes.MinRead))
-	_, err := io.CopyN(body, r, smallBodyBytes+1)
-	if err == nil {
-		if length < 0 {
-			length = maxBodyBytes
+	for {
+		_, err := io.CopyN(body, r, smallBodyBytes)
+		whole := err == io.EOF //nolint:errorlint // One that is wrapped is that of a broken connection.
+		switch {
+		case err != nil && !whole:
+			err = errBodyCutShort
+		case body.Len() > maxBodyBytes:
+			err = errBodyTooLarge
+		case body.Len() > smallBodyBytes:
+			err = held.growTo(ctx, int64(body.Len()))
+		default:
+			err = nil
 		}
-		if held, err = h.bodies.ticket(ctx, length); err != nil {
+		if err != nil {
+			held.release()
 			return nil, held, err
 		}
-		_, err = io.CopyN(body, r, maxBodyBytes-smallBodyBytes)
+		if whole {
+			return body.Bytes(), held, nil
+		}
 	}
-	switch err {
-	case io.EOF: //nolint:errorlint // One that is wrapped is that of a broken connection.
-		held.keep(int64(body.Len()))
-		return body.Bytes(), held, nil
-	case nil:
-		err = errBodyTooLarge
-	default:
-		err = errBodyCutShort
-	}
-	held.release()
-	return nil, held, err
 }

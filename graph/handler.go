@@ -121,6 +121,9 @@ type call struct {
 	actor    resource.Actor
 	log      *slog.Logger
 
+	// meter and manifests belong to one execution.
+	meter     *meter
+	manifests *manifests
 	// watchCursor returns the same cursor however often it is called.
 	watchCursor func() (string, error)
 	// A subscription's resolver shows event if there is one, and otherwise fills in watch.

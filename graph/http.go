@@ -28,8 +28,9 @@ const (
 
 	consistencyHeader = "Arbor-Consistency"
 
-	// transferTimeout is how long a client may take to send its request, and to take each part of the answer.
-	transferTimeout = 30 * time.Second
+	// transferTimeout is how long a client may take to send its request, and to take each chunk of the answer.
+	transferTimeout  = 30 * time.Second
+	answerChunkBytes = 256 << 10
 )
 
 // exchange is one HTTP request and its answer.
@@ -279,9 +280,17 @@ func (x *exchange) answer(status int, r response) {
 	x.w.Header().Set("Content-Type", media+"; charset=utf-8")
 	x.w.Header().Set("Content-Length", strconv.Itoa(length))
 	x.w.WriteHeader(status)
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(transferTimeout))
+	control, room := http.NewResponseController(x.w), 0
 	for _, part := range parts {
-		// An error means that the client has gone, so there is nobody to tell.
-		_, _ = x.w.Write(part)
+		for chunk := range slices.Chunk(part, answerChunkBytes) {
+			if len(chunk) > room {
+				_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
+				room = answerChunkBytes
+			}
+			room -= len(chunk)
+			if _, err := x.w.Write(chunk); err != nil {
+				return // The client has gone, so there is nobody to tell.
+			}
+		}
 	}
 }

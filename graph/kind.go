@@ -29,13 +29,13 @@ func (kindResolver) Parent(ctx context.Context, k *model.Kind) (*model.Kind, err
 }
 
 func (kindResolver) ChildKinds(ctx context.Context, k *model.Kind) ([]*model.Kind, error) {
-	return loadList(ctx, k, each(func(k *model.Kind) []*model.Kind { return newKinds(k.Catalog, k.Catalog.Children(k.GroupKind())) }))
+	return loadList(ctx, k, func(k *model.Kind) []*model.Kind { return newKinds(k.Catalog, k.Catalog.Children(k.GroupKind())) })
 }
 
 func (kindResolver) Versions(ctx context.Context, k *model.Kind) ([]*model.KindVersion, error) {
-	return loadList(ctx, k, each(func(k *model.Kind) []*model.KindVersion {
+	return loadList(ctx, k, func(k *model.Kind) []*model.KindVersion {
 		return convert(k.Versions, func(v resource.Version) *model.KindVersion { return &model.KindVersion{Version: v, Of: k.Kind} })
-	}))
+	})
 }
 
 func (kindResolver) Definition(ctx context.Context, k *model.Kind) (*model.Resource, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"reflect"
 	"sync/atomic"
@@ -23,25 +24,35 @@ var (
 // meter measures a response as it is resolved, and ends the operation at a limit. The store's budget
 // is not enough: aliases and cycles can repeat what was loaded once.
 type meter struct {
+	operation  context.Context
 	abort      context.CancelCauseFunc
 	plainLists bool
 
 	bytes, objects, failures atomic.Int64
-	stopped                  atomic.Bool
+	// built and ahead are objects and bytes that groups have loaded before their fields are resolved.
+	built, ahead atomic.Int64
+	// stopped means that fields were left out, so the data must not be sent.
+	stopped atomic.Bool
+	// committed means that a mutation field has, or may have, been stored.
+	committed atomic.Bool
 }
 
 // resolve is the middleware of every field.
 func (m *meter) resolve(ctx context.Context, next graphql.Resolver) (any, error) {
-	if m.stopped.Load() {
+	if m.ended() {
 		return graphql.Null, nil
 	}
 	value, err := next(ctx)
+	resolved := graphql.GetFieldContext(ctx)
+	if resolved.Object == "Mutation" && mayHaveCommitted(resolved, err) {
+		m.committed.Store(true)
+	}
 	if err != nil {
 		m.count(&m.failures, 1, maxFailedFields, errTooManyFailures)
 		return nil, err
 	}
-	field := graphql.GetFieldContext(ctx).Field
-	size := len(field.Alias) + len(`"":0,`)
+	field := resolved.Field
+	size := fieldBytes(field.Alias)
 	switch value := value.(type) {
 	case string:
 		size += len(value)
@@ -80,6 +91,27 @@ func (m *meter) resolve(ctx context.Context, next graphql.Resolver) (any, error)
 	}
 	return value, nil
 }
+
+// ended reports whether the operation is past a limit, out of time or cancelled. If so, the caller
+// must give up its work.
+func (m *meter) ended() bool {
+	if m.operation.Err() == nil {
+		return false
+	}
+	m.stopped.Store(true)
+	return true
+}
+
+func mayHaveCommitted(mutation *graphql.FieldContext, err error) bool {
+	if dryRun, _ := mutation.Args["dryRun"].(bool); dryRun {
+		return false
+	}
+	coded, ok := errors.AsType[*resource.Error](err)
+	return err == nil || ok && coded.OutcomeUnknown
+}
+
+// fieldBytes is the least that a field adds to one object.
+func fieldBytes(alias string) int { return len(alias) + len(`"":0,`) }
 
 // resolveRoot is the middleware of root fields. It makes room for the whole response before any is
 // written, which saves copying a large one again and again as it grows.
@@ -123,6 +155,10 @@ func typenameBytes(s selection) int {
 func (m *meter) countBytes(n int) { m.count(&m.bytes, n, maxResponseBytes, errResponseTooLarge) }
 
 func (m *meter) countObjects(n int) { m.count(&m.objects, n, maxResources, errTooManyObjects) }
+
+func (m *meter) countBuilt(n int) { m.count(&m.built, n, maxResources, errTooManyObjects) }
+
+func (m *meter) countAhead(n int) { m.count(&m.ahead, n, maxResponseBytes, errResponseTooLarge) }
 
 func (m *meter) count(total *atomic.Int64, n int, limit int64, excess error) {
 	if total.Add(int64(n)) > limit {

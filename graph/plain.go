@@ -120,7 +120,7 @@ func (m *meter) writePlain(ctx context.Context, opening, closing string, resourc
 			}
 		}
 		out = append(out, '}')
-		if m.countBytes(len(out) - start); m.stopped.Load() {
+		if m.countBytes(len(out) - start); m.ended() {
 			return graphql.Null, true
 		}
 		if i == 0 {

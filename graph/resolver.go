@@ -26,9 +26,10 @@ func (resolvers) DeletionCause() generated.DeletionCauseResolver { return deleti
 func (resolvers) DeletionPreview() generated.DeletionPreviewResolver {
 	return deletionPreviewResolver{}
 }
-func (resolvers) ResourceFilter() generated.ResourceFilterResolver { return filterResolver{} }
-func (resolvers) WriteResult() generated.WriteResultResolver       { return writeResultResolver{} }
-func (resolvers) Resource() generated.ResourceResolver             { return resourceResolver{} }
+func (resolvers) ResourceFilter() generated.ResourceFilterResolver     { return filterResolver{} }
+func (resolvers) WriteResult() generated.WriteResultResolver           { return writeResultResolver{} }
+func (resolvers) Resource() generated.ResourceResolver                 { return resourceResolver{} }
+func (resolvers) ResourceSnapshot() generated.ResourceSnapshotResolver { return snapshotResolver{} }
 func (resolvers) ResourceConnection() generated.ResourceConnectionResolver {
 	return resourceConnectionResolver{}
 }
@@ -44,7 +45,14 @@ func (resolvers) KindVersion() generated.KindVersionResolver       { return kind
 
 // load resolves the current field for m's whole group, once.
 func load[T batch.Grouped[T], R any](ctx context.Context, m T, all func([]T) ([]R, error)) (R, error) {
-	return batch.Load(m, graphql.GetFieldContext(ctx).Field.Alias, all)
+	alias := graphql.GetFieldContext(ctx).Field.Alias
+	return batch.Load(m, alias, func(members []T) ([]R, error) {
+		meter := callOf(ctx).meter
+		if meter.countAhead(len(members) * fieldBytes(alias)); meter.ended() {
+			return nil, context.Cause(ctx)
+		}
+		return all(members)
+	})
 }
 
 // loadOne is load for a field that holds one object, or nil. The objects form the next group.
@@ -56,13 +64,32 @@ func loadOne[T batch.Grouped[T], R batch.Grouped[R]](ctx context.Context, m T, a
 	})
 }
 
-// loadList is load for a field that holds a list of objects, which form the next group.
-func loadList[T batch.Grouped[T], R batch.Grouped[R]](ctx context.Context, m T, all func([]T) ([][]R, error)) ([]R, error) {
+// loadList is load for a field that holds a list of objects, which one member gives with no statement.
+func loadList[T batch.Grouped[T], R batch.Grouped[R]](ctx context.Context, m T, one func(T) []R) ([]R, error) {
+	return fetchList(ctx, m, func(members []T) ([][]R, error) { return buildLists(ctx, members, one) })
+}
+
+// fetchList is load for a field that holds a list of objects, which form the next group.
+// all must make its lists with buildLists.
+func fetchList[T batch.Grouped[T], R batch.Grouped[R]](ctx context.Context, m T, all func([]T) ([][]R, error)) ([]R, error) {
 	return load(ctx, m, func(members []T) ([][]R, error) {
 		found, err := all(members)
 		batch.Group(found...)
 		return found, err
 	})
+}
+
+// buildLists makes a list for each member, and gives up at the limit. A group repeats an object as
+// often as the response does, so one level can be far too large to build before it is measured.
+func buildLists[T, R any](ctx context.Context, members []T, one func(T) []R) ([][]R, error) {
+	m, lists := callOf(ctx).meter, make([][]R, len(members))
+	for i, member := range members {
+		lists[i] = one(member)
+		if m.countBuilt(len(lists[i])); m.ended() {
+			return nil, context.Cause(ctx)
+		}
+	}
+	return lists, nil
 }
 
 // each turns a function of one member that needs no statement into one of a group.

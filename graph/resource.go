@@ -63,19 +63,19 @@ func (resourceResolver) Parent(ctx context.Context, r *model.Resource) (*model.R
 // byUID returns a loader of the one resource, if any, that each member of a group points to.
 func byUID[T any](ctx context.Context, uidOf func(T) *uuid.UUID) func([]T) ([]*model.Resource, error) {
 	return func(group []T) ([]*model.Resource, error) {
-		found, err := getEach(ctx, group, func(member T) []uuid.UUID {
+		found, err := getEach(ctx, convert(group, func(member T) []uuid.UUID {
 			if uid := uidOf(member); uid != nil {
 				return []uuid.UUID{*uid}
 			}
 			return nil
-		})
+		}))
 		return convert(found, func(list []*model.Resource) *model.Resource { return append(list, nil)[0] }), err
 	}
 }
 
-// getEach loads the resources that each member of a group points to, and leaves out those that are gone.
-func getEach[T any](ctx context.Context, group []T, uidsOf func(T) []uuid.UUID) ([][]*model.Resource, error) {
-	c, lists := callOf(ctx), convert(group, uidsOf)
+// getEach loads the resources in each list, and leaves out those that are gone.
+func getEach(ctx context.Context, lists [][]uuid.UUID) ([][]*model.Resource, error) {
+	c := callOf(ctx)
 	found, err := c.store.GetEach(ctx, c.actor, slices.Concat(lists...), selected(ctx).needs())
 	return convert(lists, func(uids []uuid.UUID) []*model.Resource {
 		list := convert(uids, func(uid uuid.UUID) *model.Resource { return newResource(found[uid]) })
@@ -84,18 +84,25 @@ func getEach[T any](ctx context.Context, group []T, uidsOf func(T) []uuid.UUID) 
 }
 
 func (resourceResolver) Owners(ctx context.Context, r *model.Resource) ([]*model.Resource, error) {
-	return loadList(ctx, r, func(group []*model.Resource) ([][]*model.Resource, error) {
-		return getEach(ctx, group, func(r *model.Resource) []uuid.UUID {
+	return fetchList(ctx, r, func(group []*model.Resource) ([][]*model.Resource, error) {
+		owners, err := buildLists(ctx, group, func(r *model.Resource) []uuid.UUID {
 			return convert(r.OwnerReferences, func(ref resource.OwnerReference) uuid.UUID { return ref.UID })
 		})
+		if err != nil {
+			return nil, err
+		}
+		return getEach(ctx, owners)
 	})
 }
 
 func (resourceResolver) Ancestors(ctx context.Context, r *model.Resource) ([]*model.Resource, error) {
-	return loadList(ctx, r, func(group []*model.Resource) ([][]*model.Resource, error) {
+	return fetchList(ctx, r, func(group []*model.Resource) ([][]*model.Resource, error) {
 		c := callOf(ctx)
 		ancestors, err := c.store.Ancestors(ctx, c.actor, storedOf(group), selected(ctx).needs())
-		return convert(ancestors, newResources), err
+		if err != nil {
+			return nil, err
+		}
+		return buildLists(ctx, ancestors, newResources)
 	})
 }
 
@@ -132,17 +139,17 @@ func newPage(page *store.Page, q store.Query) model.Page {
 type resourceConnectionResolver struct{}
 
 func (resourceConnectionResolver) Nodes(ctx context.Context, c *model.ResourceConnection) ([]*model.Resource, error) {
-	return loadList(ctx, c, each(func(c *model.ResourceConnection) []*model.Resource { return newResources(c.Found.Resources) }))
+	return loadList(ctx, c, func(c *model.ResourceConnection) []*model.Resource { return newResources(c.Found.Resources) })
 }
 
 func (resourceConnectionResolver) Edges(ctx context.Context, c *model.ResourceConnection) ([]*model.ResourceEdge, error) {
-	return loadList(ctx, c, each(func(c *model.ResourceConnection) []*model.ResourceEdge {
+	return loadList(ctx, c, func(c *model.ResourceConnection) []*model.ResourceEdge {
 		edges := make([]*model.ResourceEdge, len(c.Found.Resources))
 		for i, found := range c.Found.Resources {
 			edges[i] = &model.ResourceEdge{Cursor: c.Found.Cursor(i), Found: found}
 		}
 		return edges
-	}))
+	})
 }
 
 type resourceEdgeResolver struct{}

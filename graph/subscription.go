@@ -76,7 +76,9 @@ func (h *Handler) refusal(ctx context.Context, c *call, err error) error {
 func (h *Handler) watch(ctx context.Context, c *call, op *operation, send sink) error {
 	asking := *c
 	asking.watch = new(resource.Watch)
-	if r := h.execute(ctx, &asking, op); len(r.errors) > 0 {
+	if r := h.execute(ctx, &asking, op); ctx.Err() != nil {
+		return nil
+	} else if len(r.errors) > 0 {
 		return r.errors
 	}
 	watchCtx, end := context.WithCancelCause(ctx)
@@ -98,6 +100,9 @@ func (h *Handler) watch(ctx context.Context, c *call, op *operation, send sink) 
 			r = h.renderOnce(ctx, c, op, shape, event)
 		} else {
 			r = h.render(ctx, c, op, event)
+		}
+		if ctx.Err() != nil {
+			return nil
 		}
 		// An event that could not be shown must not be passed by: it comes again on resuming.
 		if i := slices.IndexFunc(r.errors, isTransient); i >= 0 {

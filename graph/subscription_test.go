@@ -85,6 +85,7 @@ func TestWatchErrorsAreCoded(t *testing.T) {
 		}
 		c.Subscribe(transport, `subscription {`, nil).Error("GRAPHQL_PARSE_FAILED")
 		c.Subscribe(transport, watchOf("nothing"), nil).Error("GRAPHQL_VALIDATION_FAILED")
+		c.Subscribe(transport, `subscription { a: watch { type } ... { b: watch { type } } }`, nil).Error("GRAPHQL_VALIDATION_FAILED")
 		c.Subscribe(transport, `subscription { watch @skip(if: true) { type } }`, nil).Error("GRAPHQL_VALIDATION_FAILED")
 		_, err = c.As("wrong").TrySubscribe(transport, watchPaths, nil)
 		require.ErrorContains(t, err, string(resource.Unauthenticated))

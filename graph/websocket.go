@@ -237,32 +237,7 @@ func (s *socket) finish(id string, only *socketOperation) bool {
 
 func (s *socket) run(ctx context.Context, c call, id string, running *socketOperation, req request, body ticket) {
 	defer s.running.Done()
-	defer body.release()
-	// The token may have expired, or been withdrawn, since the connection began.
-	c.began = time.Now()
-	var op *operation
-	var err error
-	if c.actor, err = s.h.config.Authenticator.Authenticate(ctx, c.token); err == nil {
-		op, err = s.h.prepare(ctx, req)
-	}
-	var admitted ticket
-	defer admitted.release()
-	if err == nil {
-		op.size += len(id)
-		if admitted, err = s.h.admit(ctx, op); op.definition.Operation == ast.Subscription {
-			body.release()
-		}
-	}
-	if err != nil {
-		err = s.h.refusal(ctx, &c, err)
-	} else {
-		err = s.h.stream(ctx, &c, op, &admitted, func(r response, _ bool) error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return s.send("next", id, r.parts()...)
-		})
-	}
+	err := s.perform(ctx, &c, id, req, body)
 	// An operation that was cut short by the connection's end has not completed.
 	switch cutShort := ctx.Err() != nil; {
 	case !s.finish(id, running):
@@ -271,6 +246,41 @@ func (s *socket) run(ctx context.Context, c call, id string, running *socketOper
 	case !cutShort:
 		_ = s.send("complete", id)
 	}
+}
+
+// perform sends an operation's responses, and returns the error that ended it. It runs outside the
+// request's goroutine, where net/http would not recover from a panic.
+func (s *socket) perform(ctx context.Context, c *call, id string, req request, body ticket) (err error) {
+	defer body.release()
+	defer func() {
+		if value := recover(); value != nil {
+			err = s.h.refusal(context.WithoutCancel(ctx), c, recovered(ctx, value))
+		}
+	}()
+	// The token may have expired, or been withdrawn, since the connection began.
+	c.began = time.Now()
+	if c.actor, err = s.h.config.Authenticator.Authenticate(ctx, c.token); err != nil {
+		return s.h.refusal(ctx, c, err)
+	}
+	op, err := s.h.prepare(ctx, req)
+	if err != nil {
+		return s.h.refusal(ctx, c, err)
+	}
+	op.size += len(id)
+	admitted, err := s.h.admit(ctx, op)
+	if err != nil {
+		return s.h.refusal(ctx, c, err)
+	}
+	defer admitted.release()
+	if op.definition.Operation == ast.Subscription {
+		body.release()
+	}
+	return s.h.stream(ctx, c, op, &admitted, func(r response, _ bool) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return s.send("next", id, r.parts()...)
+	})
 }
 
 func (s *socket) sendError(ctx context.Context, c *call, id string, err error) {

@@ -46,6 +46,7 @@ type ResolverRoot interface {
 	Resource() ResourceResolver
 	ResourceConnection() ResourceConnectionResolver
 	ResourceEdge() ResourceEdgeResolver
+	ResourceSnapshot() ResourceSnapshotResolver
 	Subscription() SubscriptionResolver
 	WatchEvent() WatchEventResolver
 	WriteResult() WriteResultResolver
@@ -124,6 +125,8 @@ type RejectionResolver interface {
 type ResourceResolver interface {
 	APIVersion(ctx context.Context, obj *model.Resource, version *string) (string, error)
 
+	ValueAt(ctx context.Context, obj *model.Resource, pointer string) (json.RawMessage, error)
+
 	KindInfo(ctx context.Context, obj *model.Resource) (*model.Kind, error)
 	ViewerCanWrite(ctx context.Context, obj *model.Resource) (bool, error)
 
@@ -144,6 +147,9 @@ type ResourceConnectionResolver interface {
 }
 type ResourceEdgeResolver interface {
 	Node(ctx context.Context, obj *model.ResourceEdge) (*model.Resource, error)
+}
+type ResourceSnapshotResolver interface {
+	ValueAt(ctx context.Context, obj *model.ResourceSnapshot, pointer string) (json.RawMessage, error)
 }
 type SubscriptionResolver interface {
 	Watch(ctx context.Context, filter *resource.WatchFilter, after *string, initial bool) (<-chan *model.WatchEvent, error)
@@ -5628,7 +5634,7 @@ func (ec *executionContext) _Resource_valueAt(ctx context.Context, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.ValueAt(fc.Args["pointer"].(string))
+			return ec.Resolvers.Resource().ValueAt(ctx, obj, fc.Args["pointer"].(string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v json.RawMessage) graphql.Marshaler {
@@ -5643,7 +5649,7 @@ func (ec *executionContext) fieldContext_Resource_valueAt(ctx context.Context, f
 		Object:     "Resource",
 		Field:      field,
 		IsMethod:   true,
-		IsResolver: false,
+		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return nil, errors.New("field of type JSON does not have child fields")
 		},
@@ -6603,7 +6609,7 @@ func (ec *executionContext) _ResourceSnapshot_valueAt(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.ValueAt(fc.Args["pointer"].(string))
+			return ec.Resolvers.ResourceSnapshot().ValueAt(ctx, obj, fc.Args["pointer"].(string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v json.RawMessage) graphql.Marshaler {
@@ -6618,7 +6624,7 @@ func (ec *executionContext) fieldContext_ResourceSnapshot_valueAt(ctx context.Co
 		Object:     "ResourceSnapshot",
 		Field:      field,
 		IsMethod:   true,
-		IsResolver: false,
+		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return nil, errors.New("field of type JSON does not have child fields")
 		},
@@ -10197,10 +10203,11 @@ func (ec *executionContext) _Resource(ctx context.Context, sel ast.SelectionSet,
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "valueAt":
-			out.Values[i] = ec._Resource_valueAt(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Resource_valueAt(ctx, field, obj)
+				})
 		case "namespacePrefix":
 			out.Values[i] = ec._Resource_namespacePrefix(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -10451,48 +10458,49 @@ func (ec *executionContext) _ResourceSnapshot(ctx context.Context, sel ast.Selec
 		case "uid":
 			out.Values[i] = ec._ResourceSnapshot_uid(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "apiVersion":
 			out.Values[i] = ec._ResourceSnapshot_apiVersion(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "kind":
 			out.Values[i] = ec._ResourceSnapshot_kind(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "name":
 			out.Values[i] = ec._ResourceSnapshot_name(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "path":
 			out.Values[i] = ec._ResourceSnapshot_path(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "parentUid":
 			out.Values[i] = ec._ResourceSnapshot_parentUid(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "revision":
 			out.Values[i] = ec._ResourceSnapshot_revision(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "manifest":
 			out.Values[i] = ec._ResourceSnapshot_manifest(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "valueAt":
-			out.Values[i] = ec._ResourceSnapshot_valueAt(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._ResourceSnapshot_valueAt(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}

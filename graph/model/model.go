@@ -37,14 +37,7 @@ func (r *Resource) NamespacePrefix() *string {
 }
 
 // Manifest returns r as one document.
-func (r *Resource) Manifest() (json.RawMessage, error) { return r.snapshot().Manifest() }
-
-// ValueAt returns a part of the manifest, or nil.
-func (r *Resource) ValueAt(pointer string) (json.RawMessage, error) {
-	return r.snapshot().ValueAt(pointer)
-}
-
-func (r *Resource) snapshot() *ResourceSnapshot { return NewSnapshot(r.Resource) }
+func (r *Resource) Manifest() (json.RawMessage, error) { return NewSnapshot(r.Resource).Manifest() }
 
 // ResourceSnapshot is a resource at one moment.
 type ResourceSnapshot struct{ *resource.Resource }
@@ -60,15 +53,6 @@ func NewSnapshot(r *resource.Resource) *ResourceSnapshot {
 // Manifest returns s as one document.
 func (s *ResourceSnapshot) Manifest() (json.RawMessage, error) {
 	return marshal(s.Resource.Manifest())
-}
-
-// ValueAt returns a part of the manifest, or nil.
-func (s *ResourceSnapshot) ValueAt(pointer string) (json.RawMessage, error) {
-	manifest, err := s.Manifest()
-	if err != nil {
-		return nil, err
-	}
-	return resource.ValueAt(manifest, pointer)
 }
 
 // WriteResult is what a mutation did.

@@ -1,0 +1,102 @@
+package graph_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/arbor-store/arbor/graph"
+	"github.com/arbor-store/arbor/internal/apitest"
+	"github.com/arbor-store/arbor/internal/storetest"
+	"github.com/arbor-store/arbor/resource"
+)
+
+// allocatedBy counts the whole process's memory, so a test that uses it is not parallel.
+func allocatedBy(work func()) (mebibytes int) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return int((after.TotalAlloc - before.TotalAlloc) >> 20)
+}
+
+// In each query the last level alone has millions of objects, and all before it are within the limit.
+func TestLevelPastTheLimitIsNotBuilt(t *testing.T) {
+	f := storetest.New(t)
+	acme := f.Organization("acme")
+	for i := range 50 {
+		f.Define(fmt.Sprint("Sort", i), "Organization")
+	}
+	var owners []storetest.Option
+	for layer := range 4 {
+		var next []storetest.Option
+		for i := range 50 {
+			next = append(next, storetest.OwnedBy(f.Widget(acme, fmt.Sprintf("w%d-%d", layer, i), owners...)))
+		}
+		owners = next
+	}
+	f.Widget(acme, "last", owners...)
+	c := apitest.Serve(t, f.Store)
+
+	for _, query := range []string{
+		`{ kind(name: "organizations") {` + nestedIn(3, "childKinds { parent {", "childKinds { kind }", "} }") + `} }`,
+		`{ resource(ref: "widgets/acme/last") {` + nestedIn(4, "owners {", "name", "}") + `} }`,
+	} {
+		allocated := allocatedBy(func() {
+			require.Contains(t, c.Error(resource.TooLarge, query, nil).Get("message").Str, "200000 resources")
+		})
+		t.Log(allocated, "MiB")
+		require.Less(t, allocated, 200, query)
+	}
+}
+
+func serveBigWidget(t *testing.T, spec string, timeout time.Duration) (*storetest.Fixture, *resource.Resource, apitest.Client) {
+	f := storetest.New(t)
+	big := f.Widget(f.Organization("acme"), "big", storetest.Spec(spec))
+	config := apitest.Config(t, f.Store)
+	config.OperationTimeout = timeout
+	return f, big, apitest.ServeHandler(t, graph.NewHandler(config))
+}
+
+var mebibyteSpec = `{"a": "` + strings.Repeat("x", 1<<20) + `"}`
+
+func TestValueAtMarshalsAManifestOnce(t *testing.T) {
+	_, _, c := serveBigWidget(t, mebibyteSpec, 0)
+	allocated := allocatedBy(func() {
+		got := c.Data(`{ resource(ref: "widgets/acme/big") {`+numbered(200, `a%d: valueAt(pointer: "/kind")`)+`} }`, nil)
+		require.Equal(t, "Widget", got.Get("resource.a199").Str)
+	})
+	require.Less(t, allocated, 50)
+}
+
+func TestTimeLimitEndsWorkThatNeedsNoDatabase(t *testing.T) {
+	t.Parallel()
+	f, big, c := serveBigWidget(t, `{"a": [`+strings.Repeat("1,", 300_000)+`1]}`, 2*time.Second)
+	// Each alias reads through the whole spec.
+	got := c.Do(`mutation { updateStatus(input: {ref: "widgets/acme/big", status: 1}) { resource {`+
+		numbered(4900, `a%d: valueAt(pointer: "/spec/b")`)+`} } }`, nil)
+
+	require.Equal(t, "null", got.Get("data").Raw)
+	last := got.Get("errors.@reverse.0")
+	require.EqualValues(t, resource.Unavailable, last.Get("extensions.code").Str)
+	require.Regexp(t, "the limit of 2s.*have committed", last.Get("message").Str)
+	require.EqualValues(t, 2, f.Get(big).Revision)
+}
+
+func TestMutationThatStoredNothingIsNotSaidToHaveCommitted(t *testing.T) {
+	t.Parallel()
+	f, big, c := serveBigWidget(t, mebibyteSpec, 0)
+	for _, mutation := range []string{
+		`updateStatus(dryRun: true, input: {ref: "widgets/acme/big", status: 1}) { after {` + numbered(65, "a%d: manifest") + `} }`,
+		`transaction(operations: [` + numbered(80, `{updateStatus: {ref: "widgets/acme/big", status: %d}}`) + `]) { outcome }`,
+	} {
+		got := c.Error(resource.TooLarge, `mutation {`+mutation+`}`, nil)
+		require.NotContains(t, got.Get("message").Str, "committed")
+		require.False(t, got.Get("extensions.outcomeUnknown").Exists())
+		require.EqualValues(t, 1, f.Get(big).Revision)
+	}
+}
