@@ -8,7 +8,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 RELEASE_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/arbor-store/arbor/internal/program.version=$(VERSION)'
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: help build run test test-race test-js fuzz lint generate check-generated dist check-dist assets
+.PHONY: help build run test test-race test-js fuzz lint generate check-generated dist check-dist check-install assets
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -65,6 +65,9 @@ check-dist: ## Build this machine's archive, unpack it and run it
 	$(MAKE) dist PLATFORMS=$$(go env GOHOSTOS)/$$(go env GOHOSTARCH)
 	cd dist && $(SHA256SUM) -c SHA256SUMS
 	.ci/check-archive dist/*.tar.gz $(VERSION)
+
+check-install: ## Install the programs with go install, and run them from another folder
+	.ci/check-install
 
 assets: $(if $(shell command -v npm),$(WEB)/static/vendor)
 	@test -d $(WEB)/static/vendor || echo "npm is not installed, so the pages will load their libraries from a CDN."
