@@ -100,7 +100,7 @@ CREATE TABLE resource_store.collection_hints (
     uid       uuid NOT NULL,
     -- Whether the row may still have live dependents.
     cascading boolean NOT NULL
-) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = off);
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
 
 CREATE TABLE resource_store.leases (
     name       text CONSTRAINT leases_pkey PRIMARY KEY,

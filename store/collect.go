@@ -15,6 +15,8 @@ import (
 const (
 	hintsPerPass  = 1000
 	stampsPerPass = 5000
+	// smallPass is how many rows a pass may have touched and still go on.
+	smallPass = 32
 	// collectorPatience is how long a pass waits for a busy row before it goes round it.
 	collectorPatience = "100ms"
 )
@@ -52,11 +54,7 @@ func (s *Store) collectQueued(ctx context.Context, lock rowLock) (Progress, erro
 	var p *pass
 	err := s.transact(ctx, txOptions{patience: collectorPatience}, func(t *tx) error {
 		p = &pass{tx: t, lock: lock}
-		tombstones, cascading, err := p.takeHints(ctx)
-		if err == nil {
-			_, err = p.advance(ctx, tombstones, cascading)
-		}
-		return err
+		return p.run(ctx)
 	})
 	if err != nil {
 		return Progress{}, err
@@ -97,10 +95,26 @@ type pass struct {
 	lock rowLock
 }
 
-// takeHints takes the oldest hints, and returns their tombstones, locked for removal. It drops the
-// hints of live rows, whose deletion will queue them again, and requeues those of busy rows and of
-// rows that the pass has no room for.
-func (p *pass) takeHints(ctx context.Context) ([]*row, map[uuid.UUID]bool, error) {
+// run works on the oldest hints. While that leaves only a few new ones, it goes on with those, so
+// that a long chain does not cost two commits for each link.
+func (p *pass) run(ctx context.Context) error {
+	hints, err := p.takeHints(ctx)
+	for round := 1; err == nil; round++ {
+		before := p.Progress
+		var tombstones []*row
+		if tombstones, err = p.lockTombstones(ctx, hints); err == nil {
+			_, err = p.advance(ctx, tombstones, hints)
+		}
+		if p.Progress == before || len(p.hints) == 0 || p.Marked+p.Removed+len(p.hints) > smallPass || round == smallPass || p.full() {
+			break
+		}
+		hints, p.hints = p.hints, nil
+	}
+	return err
+}
+
+// takeHints takes the oldest hints, and says for each row whether it may have live dependents.
+func (p *pass) takeHints(ctx context.Context) (map[uuid.UUID]bool, error) {
 	cascading := map[uuid.UUID]bool{}
 	err := p.query(ctx, func() {
 		p.queueRows(`
@@ -115,13 +129,17 @@ func (p *pass) takeHints(ctx context.Context) ([]*row, map[uuid.UUID]bool, error
 				return err
 			})
 	})
-	if err != nil {
-		return nil, nil, err
-	}
+	return cascading, err
+}
+
+// lockTombstones returns the tombstones among the hinted rows, locked for removal. It drops the hints
+// of live rows, whose deletion will queue them again. It requeues those of busy rows, and of rows that
+// the pass has no room for.
+func (p *pass) lockTombstones(ctx context.Context, cascading map[uuid.UUID]bool) ([]*row, error) {
 	hinted := column(slices.Collect(maps.Keys(cascading)), pgUID)
 	var tombstones []*row
 	busy := map[uuid.UUID]bool{}
-	err = p.query(ctx, func() {
+	err := p.query(ctx, func() {
 		p.queueRows(`SELECT uid FROM (SELECT * FROM resource_store.resources WHERE uid = ANY($1) OFFSET 0) r WHERE deletion_timestamp IS NOT NULL`,
 			[]any{hinted}, func(rows pgx.Rows) error {
 				var uid [16]byte
@@ -144,8 +162,8 @@ func (p *pass) takeHints(ctx context.Context) ([]*row, map[uuid.UUID]bool, error
 	for uid := range busy {
 		p.hint(uid, cascading[uid])
 	}
-	p.Settled = len(cascading) - len(busy) - len(tombstones)
-	return tombstones, cascading, err
+	p.Settled += len(cascading) - len(busy) - len(tombstones)
+	return tombstones, err
 }
 
 // advance passes the deletion of tombstones on to their dependents, removes those that nothing
@@ -182,7 +200,9 @@ func (p *pass) advance(ctx context.Context, tombstones []*row, cascading map[uui
 // cascade marks live dependents. One that is idle and that nothing holds is removed in the same breath.
 func (p *pass) cascade(ctx context.Context, owners []*row, lock rowLock) error {
 	// The owners may have filled the pass, and it must still move on.
+	earlier := p.copiedBytes
 	p.copiedBytes = 0
+	defer func() { p.copiedBytes += earlier }()
 	reached, err := p.lockDependents(ctx, owners, stampsPerPass-p.Marked, lock)
 	if err != nil {
 		return err

@@ -126,10 +126,11 @@ const (
 	lineageOfKey = `(SELECT lineage FROM resource_store.resources WHERE uid = k.uid)`
 
 	// These relate r to k, as its child, its dependent, and a blocking dependent that is not also a child.
-	isChild           = `r.parent_uid = k.uid`
-	isDependent       = `r.owner_references <> '[]' AND r.owner_references @> jsonb_build_array(jsonb_build_object('uid', k.uid))`
-	isBlockingOutside = `r.owner_references <> '[]' AND r.parent_uid IS DISTINCT FROM k.uid
-		AND r.owner_references @> jsonb_build_array(jsonb_build_object('uid', k.uid, 'blockOwnerDeletion', true))`
+	isChild     = `r.parent_uid = k.uid`
+	isDependent = `r.owner_references <> '[]' AND r.owner_references @> jsonb_build_array(jsonb_build_object('uid', k.uid))`
+	// IS TRUE keeps the second test from the index, where nearly every reference would match its flag.
+	isBlockingOutside = isDependent + ` AND r.parent_uid IS DISTINCT FROM k.uid
+		AND (r.owner_references @> jsonb_build_array(jsonb_build_object('uid', k.uid, 'blockOwnerDeletion', true))) IS TRUE`
 )
 
 var (

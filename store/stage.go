@@ -33,8 +33,6 @@ type staging struct {
 	changes []*change
 	latest  map[uuid.UUID]*change
 	bytes   int
-	// hints maps a row to look at to whether it may have live dependents.
-	hints map[uuid.UUID]bool
 }
 
 // next returns a copy of r at its next revision, for a step to alter and stage.
@@ -120,12 +118,15 @@ func (t *tx) flush() {
 	if len(removed) > 0 {
 		t.queue(`DELETE FROM resource_store.resources WHERE uid = ANY($1)`, column(removed, (*change).uid))
 	}
-	if len(t.hints) > 0 {
-		uids := slices.Collect(maps.Keys(t.hints))
+	t.staging = staging{}
+}
+
+// queueHints is for the end of the transaction, when no row that they name can still be removed.
+func (t *tx) queueHints() {
+	if uids := slices.Collect(maps.Keys(t.hints)); len(uids) > 0 {
 		t.queue(`INSERT INTO resource_store.collection_hints (uid, cascading) SELECT * FROM unnest($1::uuid[], $2::boolean[])`,
 			column(uids, pgUID), column(uids, func(uid uuid.UUID) bool { return t.hints[uid] }))
 	}
-	t.staging = staging{}
 }
 
 // Lists travel as words, because unnest would flatten an array of arrays.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -45,6 +46,8 @@ type tx struct {
 	wroteDefinition bool
 	workingSet
 	staging
+	// hints maps a row for the collector to look at to whether it may have live dependents.
+	hints       map[uuid.UUID]bool
 	audit       []auditEntry
 	copiedBytes int
 }
@@ -113,6 +116,7 @@ func (s *Store) attempt(ctx context.Context, options txOptions, body func(*tx) e
 
 func (t *tx) finish(ctx context.Context) error {
 	t.flush()
+	t.queueHints()
 	if t.dryRun {
 		t.queue(`ROLLBACK`)
 		return t.send(ctx)
