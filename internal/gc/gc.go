@@ -17,7 +17,7 @@ const (
 	leaseDuration = 15 * time.Second
 	renewInterval = 5 * time.Second
 	standbyPoll   = time.Second
-	idlePoll      = 80 * time.Millisecond
+	idlePoll      = 100 * time.Millisecond
 	pruneInterval = time.Second
 	sweepInterval = 5 * time.Minute
 	// passTimeout ends a pass that hangs, say on a connection that was cut without a word.
