@@ -21,8 +21,6 @@ var (
 
 func TestLinksResolve(t *testing.T) {
 	t.Parallel()
-	// The figures are written from a benchmark run, so a checkout may lack their page.
-	figures := filepath.Join(proctest.Root(), "docs", "performance.md")
 	pages := slices.Concat(pagesIn(t, "."), pagesIn(t, "docs"), pagesIn(t, "bench"))
 	for _, page := range pages {
 		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
@@ -31,7 +29,7 @@ func TestLinksResolve(t *testing.T) {
 			if file != "" {
 				target = filepath.Join(filepath.Dir(page), file)
 			}
-			if strings.Contains(file, "://") || target == figures && !slices.Contains(pages, figures) {
+			if strings.Contains(file, "://") {
 				continue
 			}
 			if assert.FileExists(t, target, "%s links to %s", page, match[1]) && hasAnchor {
