@@ -94,10 +94,10 @@ func (t *tx) hint(uid uuid.UUID, cascading bool) {
 func (t *tx) flush() {
 	var created, updated, removed []*change
 	for _, c := range t.changes {
-		switch {
-		case c.kind == resource.ChangeCreated:
+		switch c.kind {
+		case resource.ChangeCreated:
 			created = append(created, c)
-		case c.kind == resource.ChangeDeleted || c.kind == markedAndDeleted:
+		case resource.ChangeDeleted, markedAndDeleted:
 			removed = append(removed, c)
 			delete(t.hints, c.after.UID)
 		default:
