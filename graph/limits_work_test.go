@@ -75,8 +75,8 @@ func TestValueAtMarshalsAManifestOnce(t *testing.T) {
 
 func TestTimeLimitEndsWorkThatNeedsNoDatabase(t *testing.T) {
 	t.Parallel()
-	f, big, c := serveBigWidget(t, `{"a": [`+strings.Repeat("1,", 300_000)+`1]}`, 2*time.Second)
-	// Each alias reads through the whole spec.
+	f, big, c := serveBigWidget(t, `{"a": [`+strings.Repeat("1,", 1_000_000)+`1]}`, 2*time.Second)
+	// Each alias reads through the whole spec: 10 GB in all, several times what fits in the limit.
 	got := c.Do(`mutation { updateStatus(input: {ref: "widgets/acme/big", status: 1}) { resource {`+
 		numbered(4900, `a%d: valueAt(pointer: "/spec/b")`)+`} } }`, nil)
 
