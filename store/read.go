@@ -35,7 +35,7 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 	}
 	r := &reader{pipeline: pipeline{db: s.pool}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
 	for ; ; r.reloaded = true {
-		s.begin(r, &r.version)
+		s.begin(r)
 		refusal := prepare(r)
 		if refusal != nil && !r.usedCatalog {
 			return refusal
@@ -45,18 +45,25 @@ func (s *Store) read(ctx context.Context, actor resource.Actor, prepare func(*re
 			return refusal
 		}
 		if err == nil {
-			r.catalog, err = r.catalog.reload(ctx, &r.pipeline)
+			err = s.refresh(ctx, r)
 		}
 		if err != nil {
 			return s.translate(ctx, err)
 		}
-		s.catalog.Store(r.catalog)
 	}
 }
 
+// refresh gives r, and the cache, the catalog as it is now.
+func (s *Store) refresh(ctx context.Context, r *reader) (err error) {
+	if r.catalog, err = r.catalog.reload(ctx, &r.pipeline); err == nil {
+		s.catalog.Store(r.catalog)
+	}
+	return err
+}
+
 // begin queues the first statements of a read, which also find the version of the catalog.
-func (s *Store) begin(r *reader, version *uuid.UUID) {
-	r.queueRow(`SELECT version, concat(`+fixedPlans+`) FROM resource_store.catalog`, nil, (*[16]byte)(version), nil)
+func (s *Store) begin(r *reader) {
+	r.queueRow(`SELECT version, concat(`+fixedPlans+`) FROM resource_store.catalog`, nil, (*[16]byte)(&r.version), nil)
 	r.requireLog(s.promise.floor())
 }
 

@@ -41,7 +41,7 @@ func (s *Store) share(ctx context.Context, actor resource.Actor, one step) answe
 
 func (s *Store) writeTogether(ctx context.Context, writes []job) ([]answer, error) {
 	answers := make([]answer, len(writes))
-	return answers, s.attempt(ctx, txOptions{patience: sharedPatience}, func(t *tx) error {
+	return answers, s.attempt(ctx, txOptions{shared: true, patience: sharedPatience}, func(t *tx) error {
 		if err := t.prepare(ctx, writes...); err != nil {
 			return err
 		}

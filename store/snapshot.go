@@ -20,11 +20,9 @@ func (s *Store) snapshot(ctx context.Context, actor resource.Actor, body func(*r
 
 	r := &reader{pipeline: pipeline{db: conn}, actor: actor, budget: budgetOf(ctx), catalog: s.catalog.Load()}
 	r.queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
-	s.begin(r, &r.version)
+	s.begin(r)
 	if err = r.send(ctx); err == nil && r.version != r.catalog.version {
-		if r.catalog, err = r.catalog.reload(ctx, &r.pipeline); err == nil {
-			s.catalog.Store(r.catalog)
-		}
+		err = s.refresh(ctx, r)
 	}
 	if err == nil {
 		err = body(r)

@@ -27,6 +27,8 @@ var errUnreplicated = errors.New("the commit was cancelled before a synchronous 
 type txOptions struct {
 	dryRun    bool
 	graphLock bool
+	// shared means that the steps are those of several callers.
+	shared bool
 	// attempted counts the runs that its step has had already, in a shared transaction.
 	attempted int
 	// unrecorded marks upkeep of the change log, which gives the feed nothing to wake for.

@@ -107,7 +107,7 @@ func (g target) load(ctx context.Context, t *tx, actor resource.Actor, n need, a
 	if err != nil {
 		return nil, err
 	}
-	if t.patience == sharedPatience && len(e.Spec)+len(e.Status) > maxSharedBytes {
+	if t.shared && len(e.Spec)+len(e.Status) > maxSharedBytes {
 		return nil, errTooLargeToShare
 	}
 	return e.row, checkRevision(e.row, g.revision)
