@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 )
@@ -17,9 +16,6 @@ const (
 
 	wakeCost = 20 * time.Microsecond
 	maxPace  = 50 * time.Millisecond
-
-	feedRecords = 8192
-	feedBytes   = 32 << 20
 )
 
 // feed follows the change log for all the watchers of one Store. It runs while there are any.
@@ -32,19 +28,6 @@ type feed struct {
 	tail     *tail
 	// current is the latest time up to which the tail had every committed change.
 	current time.Time
-}
-
-// tail is the latest records, in memory.
-type tail struct {
-	mu sync.RWMutex
-	// base is the mark just before records.
-	base    mark
-	records []*record
-	bytes   int
-	// err is set while the database has been away for too long.
-	err error
-	// grown is closed, and replaced, whenever any of the above changes.
-	grown chan struct{}
 }
 
 func (f *feed) wake() {
@@ -61,6 +44,16 @@ func (f *feed) pace(lastPass time.Time) {
 	gap := min(time.Duration(f.watchers)*wakeCost, maxPace)
 	f.mu.Unlock()
 	time.Sleep(gap - time.Since(lastPass))
+}
+
+// tailFor returns the tail if there are watchers, and no more than so many. Otherwise it returns nil.
+func (f *feed) tailFor(watchers int) *tail {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.watchers > watchers {
+		return nil
+	}
+	return f.tail
 }
 
 // follow returns the tail, which keeps growing until leave is called. The first follower starts it at head.
@@ -113,7 +106,7 @@ func (s *Store) runFeed(ctx context.Context, t *tail) {
 		case ctx.Err() == nil:
 			s.log.WarnContext(ctx, "cannot read the change log", slog.Any("error", err))
 			if timer.Reset(feedRetry); time.Since(healthy) > feedPatience {
-				t.update(func() { t.err = err })
+				t.fail(err)
 			}
 		}
 	}
@@ -137,61 +130,8 @@ func (s *Store) extend(ctx context.Context, t *tail, pending bool) (more bool, e
 	case head != read.after:
 		err = s.fill(ctx, &read)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, err
-	case !read.found:
-		// The log was pruned or restored under the feed. Each watcher finds that out from the table.
-		t.update(func() { t.base, t.records, t.bytes, t.err = head, nil, 0, nil })
-	case len(read.records) > 0 || t.err != nil:
-		t.update(func() { t.add(read.records) })
 	}
-	return more || t.head().position < head.position, nil
-}
-
-// head is only for the feed's goroutine, which is the only writer.
-func (t *tail) head() mark { return t.markAt(len(t.records)) }
-
-// markAt returns the mark just before records[i].
-func (t *tail) markAt(i int) mark {
-	if i == 0 {
-		return t.base
-	}
-	return t.records[i-1].mark
-}
-
-func (t *tail) update(change func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	change()
-	close(t.grown)
-	t.grown = make(chan struct{})
-}
-
-func (t *tail) add(records []*record) {
-	t.records, t.err = append(t.records, records...), nil
-	for _, r := range records {
-		t.bytes += r.bytes
-	}
-	for len(t.records) > feedRecords || t.bytes > feedBytes {
-		t.base, t.bytes = t.records[0].mark, t.bytes-t.records[0].bytes
-		t.records[0], t.records = nil, t.records[1:]
-	}
-}
-
-// next returns records just past a mark, and whether the mark is in memory at all. If there are
-// none, grown says when to ask again.
-func (t *tail) next(after mark) (records []*record, inMemory bool, grown <-chan struct{}, err error) {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	i := after.position - t.base.position
-	if i < 0 || i > int64(len(t.records)) || t.markAt(int(i)) != after {
-		return nil, false, t.grown, t.err
-	}
-	// A stalled watcher holds on to what it was given, so that is bounded.
-	end := int(i)
-	for bytes := 0; end < len(t.records) && bytes < bytesPerRead && end-int(i) < recordsPerRead; end++ {
-		bytes += t.records[end].bytes
-	}
-	return slices.Clone(t.records[i:end]), true, t.grown, t.err
+	return t.take(read, head) || more, nil
 }

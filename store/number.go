@@ -40,14 +40,30 @@ const (
 	beyondHorizon = `(xid >= pg_snapshot_xmax(` + horizonSnapshot + `) OR xid = ANY(ARRAY(SELECT pg_snapshot_xip(` + horizonSnapshot + `))))`
 )
 
-// look runs one statement about the pending records, which returns the new horizon, if there is one.
+// look waits for the turn, and then does lookNow.
 func (n *numberer) look(ctx context.Context, statement func(horizon string) (string, error)) error {
 	select {
 	case n.turn <- struct{}{}:
-		defer func() { <-n.turn }()
+		return n.lookNow(statement)
 	case <-ctx.Done():
 		return interrupted(context.Cause(ctx))
 	}
+}
+
+// tryTurn takes the turn, for lookNow, if that means no wait.
+func (n *numberer) tryTurn() bool {
+	select {
+	case n.turn <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+// lookNow runs one statement about the pending records, which returns the new horizon, if there is
+// one. It then gives up the turn.
+func (n *numberer) lookNow(statement func(horizon string) (string, error)) error {
+	defer func() { <-n.turn }()
 	if now := time.Now(); now.Sub(n.renewed) > horizonGap || now.Sub(n.born) > horizonLife {
 		n.horizon, n.born = "", now
 	}
@@ -94,52 +110,68 @@ const loggedColumns = `actor, previous, uid, parent_uid, generation, created_at,
 	deletion_timestamp, api_version, kind, plural, discriminator, lineage, ancestor_uids, finalizers,
 	owner_references, labels, metadata, deletion_cause, spec, status`
 
+// numbering is one batch of records on its way into the log.
+type numbering struct {
+	maxRecords, maxBytes int
+
+	head mark
+	// more means that records may be left, and then horizon is empty.
+	more    bool
+	horizon string
+}
+
+// queue numbers the batch if the transaction can have the lock at once, and otherwise nothing. The
+// lock is taken by a statement of its own, so that the next one sees what the last holder did.
+func (n *numbering) queue(p *pipeline, horizon string) {
+	p.queue(`SELECT set_config('arbor.batch', (pg_try_advisory_xact_lock($1, $2)::int * $3)::text, true)`, lockSpace, lockNumbering, n.maxRecords)
+	// 400 bytes stand for a record's fixed columns and index entries.
+	p.queueRow(`
+		WITH moved AS (
+			DELETE FROM resource_store.pending_changes
+			WHERE ctid = ANY(ARRAY(
+				SELECT ctid FROM (
+					SELECT ctid, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS earlier FROM (
+						SELECT ctid, id, `+storedSize+` AS size FROM resource_store.pending_changes r WHERE `+beyondHorizon+` OFFSET 0
+					) committed ORDER BY id LIMIT current_setting('arbor.batch')::int
+				) oldest WHERE earlier < $2))
+			RETURNING *
+		), logged AS (
+			INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, type, revision, `+loggedColumns+`)
+			SELECT head.position + row_number() OVER inserted, uuid_hash_extended(gen_random_uuid(), 0),
+			       head.total_bytes + sum(400 + 2 * length(lineage) + pg_column_size(spec) + pg_column_size(status)
+			           + pg_column_size(metadata) + pg_column_size(labels) + pg_column_size(owner_references)
+			           + pg_column_size(finalizers) + coalesce(pg_column_size(deletion_cause), 0)) OVER inserted,
+			       now(), part.type, part.revision, `+loggedColumns+`
+			FROM `+logHead+` head, moved, LATERAL (
+				SELECT 'MARKED_FOR_DELETION', moved.revision - 1 WHERE moved.type = $3
+				UNION ALL
+				SELECT CASE WHEN moved.type = $3 THEN 'DELETED' ELSE moved.type END, moved.revision
+			) part (type, revision)
+			WINDOW inserted AS (ORDER BY id, part.revision ROWS UNBOUNDED PRECEDING)
+		)
+		SELECT more, CASE WHEN more THEN '' ELSE `+currentHorizon+` END FROM (
+			SELECT count(*) = current_setting('arbor.batch')::int OR coalesce(sum(`+storedSize+`), 0) >= $2 AS more FROM moved r) batch`,
+		[]any{horizon, n.maxBytes, string(markedAndDeleted)}, &n.more, &n.horizon)
+	p.queueRow(`SELECT position, token FROM `+logHead+` head`, nil, &n.head.position, &n.head.token)
+}
+
 // number moves one batch into the log, and reports whether it was full. In the same round trip it
 // does the read, if there is one, whose records are durable once number has returned.
-func (s *Store) number(ctx context.Context, read *logRead) (head mark, full bool, err error) {
-	err = s.numberer.look(ctx, func(horizon string) (next string, err error) {
-		err = s.transact(ctx, txOptions{unrecorded: true}, func(t *tx) error {
+func (s *Store) number(ctx context.Context, read *logRead) (head mark, more bool, err error) {
+	n := numbering{maxRecords: recordsPerNumber, maxBytes: maxCopiedBytes}
+	err = s.numberer.look(ctx, func(horizon string) (string, error) {
+		err := s.transact(ctx, txOptions{upkeep: true}, func(t *tx) error {
 			t.queue(`SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, lockNumbering)
-			// 400 bytes stand for a record's fixed columns and index entries.
-			t.queueRow(`
-				WITH moved AS (
-					DELETE FROM resource_store.pending_changes
-					WHERE ctid = ANY(ARRAY(
-						SELECT ctid FROM (
-							SELECT ctid, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS earlier FROM (
-								SELECT ctid, id, `+storedSize+` AS size FROM resource_store.pending_changes r WHERE `+beyondHorizon+` OFFSET 0
-							) committed ORDER BY id LIMIT $2
-						) oldest WHERE earlier < $4))
-					RETURNING *
-				), logged AS (
-					INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, type, revision, `+loggedColumns+`)
-					SELECT head.position + row_number() OVER inserted, uuid_hash_extended(gen_random_uuid(), 0),
-					       head.total_bytes + sum(400 + 2 * length(lineage) + pg_column_size(spec) + pg_column_size(status)
-					           + pg_column_size(metadata) + pg_column_size(labels) + pg_column_size(owner_references)
-					           + pg_column_size(finalizers) + coalesce(pg_column_size(deletion_cause), 0)) OVER inserted,
-					       now(), part.type, part.revision, `+loggedColumns+`
-					FROM `+logHead+` head, moved, LATERAL (
-						SELECT 'MARKED_FOR_DELETION', moved.revision - 1 WHERE moved.type = $3
-						UNION ALL
-						SELECT CASE WHEN moved.type = $3 THEN 'DELETED' ELSE moved.type END, moved.revision
-					) part (type, revision)
-					WINDOW inserted AS (ORDER BY id, part.revision ROWS UNBOUNDED PRECEDING)
-				)
-				SELECT count(*) = $2 OR coalesce(sum(`+storedSize+`), 0) >= $4, `+currentHorizon+` FROM moved r`, []any{horizon, recordsPerNumber, string(markedAndDeleted), maxCopiedBytes}, &full, &next)
-			t.queueRow(`SELECT position, token FROM `+logHead+` head`, nil, &head.position, &head.token)
-			if read != nil {
+			if n.queue(&t.pipeline, horizon); read != nil {
 				read.queue(&t.pipeline)
 			}
 			return nil
 		})
-		if full {
-			next = ""
-		}
-		return next, err
+		return n.horizon, err
 	})
 	if coded, ok := errors.AsType[*resource.Error](err); ok && coded.OutcomeUnknown {
 		// To the caller this was a read, and doing it again is safe.
 		err = s.translate(ctx, coded.Cause)
 	}
-	return head, full, err
+	return n.head, n.more, err
 }

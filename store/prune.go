@@ -41,7 +41,7 @@ func (s *Store) Prune(ctx context.Context, keep Retention) (more bool, err error
 		return more, err
 	}
 	var pruned int
-	err = s.transact(ctx, txOptions{unrecorded: true}, func(t *tx) error {
+	err = s.transact(ctx, txOptions{upkeep: true}, func(t *tx) error {
 		t.queue(`SELECT FROM resource_store.change_floor FOR UPDATE`)
 		t.queueRow(`
 			WITH last AS (`+lastExpired+`),

@@ -114,6 +114,7 @@ func (t *tx) flush() {
 	}
 	if len(t.changes) > 0 {
 		t.queueRecords(t.changes)
+		t.recorded += len(t.changes)
 	}
 	if len(removed) > 0 {
 		t.queue(`DELETE FROM resource_store.resources WHERE uid = ANY($1)`, column(removed, (*change).uid))

@@ -31,8 +31,8 @@ type txOptions struct {
 	shared bool
 	// attempted counts the runs that its step has had already, in a shared transaction.
 	attempted int
-	// unrecorded marks upkeep of the change log, which gives the feed nothing to wake for.
-	unrecorded bool
+	// upkeep is of the change log. It locks no resource, and few run at once.
+	upkeep bool
 	// patience, if set, is the longest wait for any one lock, as a PostgreSQL interval.
 	patience string
 }
@@ -52,6 +52,8 @@ type tx struct {
 	hints       map[uuid.UUID]bool
 	audit       []auditEntry
 	copiedBytes int
+	// recorded counts the records that are queued or sent.
+	recorded int
 }
 
 // briefPatience is how long a transaction waits for a lock before it queues for a place in Store.patient.
@@ -59,7 +61,7 @@ const briefPatience = "50ms"
 
 // transact runs body in a transaction, and again if it loses a race.
 func (s *Store) transact(ctx context.Context, options txOptions, body func(*tx) error) error {
-	if options.patience != "" || options.unrecorded {
+	if options.patience != "" || options.upkeep {
 		return s.retry(ctx, options, body)
 	}
 	brief := options
@@ -126,11 +128,8 @@ func (t *tx) finish(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := t.commit(ctx); err != nil {
+	if err := t.commitAndPublish(ctx); err != nil {
 		return err
-	}
-	if !t.unrecorded {
-		t.store.feed.wake()
 	}
 	t.store.logAudit(ctx, t.audit)
 	return nil

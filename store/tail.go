@@ -1,0 +1,97 @@
+package store
+
+import (
+	"slices"
+	"sync"
+)
+
+const (
+	tailRecords = 8192
+	tailBytes   = 32 << 20
+)
+
+// tail is the latest records, in memory.
+type tail struct {
+	mu sync.RWMutex
+	// base is the mark just before records.
+	base    mark
+	records []*record
+	bytes   int
+	// err is set while the database has been away for too long.
+	err error
+	// grown is closed, and replaced, whenever any of the above changes.
+	grown chan struct{}
+}
+
+// take adds what was read to the tail, and reports whether it is still behind head.
+func (t *tail) take(read logRead, head mark) (behind bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case read.after != t.markAt(len(t.records)):
+		// Another reader was quicker.
+		return true
+	case !read.found:
+		// The log was pruned or restored under the feed. Each watcher finds that out from the table.
+		t.base, t.records, t.bytes, t.err = head, nil, 0, nil
+		t.announce()
+	case len(read.records) > 0 || t.err != nil:
+		t.add(read.records)
+		t.announce()
+	}
+	return t.markAt(len(t.records)).position < head.position
+}
+
+func (t *tail) head() mark {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.markAt(len(t.records))
+}
+
+// markAt returns the mark just before records[i].
+func (t *tail) markAt(i int) mark {
+	if i == 0 {
+		return t.base
+	}
+	return t.records[i-1].mark
+}
+
+func (t *tail) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.err = err
+	t.announce()
+}
+
+func (t *tail) announce() {
+	close(t.grown)
+	t.grown = make(chan struct{})
+}
+
+func (t *tail) add(records []*record) {
+	t.records, t.err = append(t.records, records...), nil
+	for _, r := range records {
+		t.bytes += r.bytes
+	}
+	for len(t.records) > tailRecords || t.bytes > tailBytes {
+		t.base, t.bytes = t.records[0].mark, t.bytes-t.records[0].bytes
+		t.records[0], t.records = nil, t.records[1:]
+	}
+}
+
+// next returns records just past a mark, and whether the mark is in memory at all. If there are
+// none, grown says when to ask again.
+func (t *tail) next(after mark) (records []*record, inMemory bool, grown <-chan struct{}, err error) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	i := after.position - t.base.position
+	if i < 0 || i > int64(len(t.records)) || t.markAt(int(i)) != after {
+		return nil, false, t.grown, t.err
+	}
+	// A stalled watcher holds on to what it was given, so that is bounded.
+	end := int(i)
+	for bytes := 0; end < len(t.records) && bytes < bytesPerRead && end-int(i) < recordsPerRead; end++ {
+		bytes += t.records[end].bytes
+	}
+	return slices.Clone(t.records[i:end]), true, t.grown, t.err
+}
