@@ -14,14 +14,14 @@ CREATE DOMAIN resource_store.json_object AS jsonb
 CREATE DOMAIN resource_store.json_array AS jsonb
     CONSTRAINT is_json_array CHECK (jsonb_typeof(VALUE) = 'array');
 
--- Status writes stay heap-only: pages keep room, and no index covers status, revision or updated_at.
+-- Status writes stay heap-only: a page keeps room for a new version of each of its rows, and no index
+-- covers status, revision or updated_at. Those three stand together, because the write-ahead log then
+-- leaves out the columns before and after them.
 CREATE TABLE resource_store.resources (
     uid                uuid CONSTRAINT resources_pkey PRIMARY KEY,
     parent_uid         uuid CONSTRAINT resources_parent_fkey REFERENCES resource_store.resources (uid),
-    revision           bigint NOT NULL DEFAULT 1,
     generation         bigint NOT NULL DEFAULT 1,
     created_at         timestamptz NOT NULL DEFAULT now(),
-    updated_at         timestamptz NOT NULL DEFAULT now(),
     deletion_timestamp timestamptz,
     api_version        text COLLATE "C" NOT NULL,
     kind               text COLLATE "C" NOT NULL,
@@ -30,6 +30,9 @@ CREATE TABLE resource_store.resources (
     discriminator      resource_store.discriminator NOT NULL,
     -- The plural and name of each level from the root, each ended by a comma. It never changes.
     lineage            text COLLATE "C" NOT NULL,
+    revision           bigint NOT NULL DEFAULT 1,
+    updated_at         timestamptz NOT NULL DEFAULT now(),
+    status             resource_store.json_object NOT NULL DEFAULT '{}',
     -- Root first.
     ancestor_uids      uuid[] NOT NULL DEFAULT '{}',
     finalizers         text[] NOT NULL DEFAULT '{}',
@@ -39,9 +42,8 @@ CREATE TABLE resource_store.resources (
     metadata           resource_store.json_object NOT NULL DEFAULT '{}',
     -- On a tombstone: who asked for which deletion, and how it reached this row.
     deletion_cause     jsonb,
-    spec               resource_store.json_object NOT NULL DEFAULT '{}',
-    status             resource_store.json_object NOT NULL DEFAULT '{}'
-) WITH (fillfactor = 70);
+    spec               resource_store.json_object NOT NULL DEFAULT '{}'
+) WITH (fillfactor = 50);
 
 CREATE UNIQUE INDEX resources_child_name_key ON resource_store.resources
     (parent_uid, split_part(api_version, '/', 1), kind, name) WHERE parent_uid IS NOT NULL;
@@ -91,7 +93,7 @@ $$;
 
 CREATE TRIGGER definition_created AFTER INSERT ON resource_store.resources
     FOR EACH ROW WHEN (NEW.kind = 'ResourceDefinition') EXECUTE FUNCTION resource_store.renew_catalog();
-CREATE TRIGGER definition_changed AFTER UPDATE OR DELETE ON resource_store.resources
+CREATE TRIGGER definition_changed AFTER UPDATE OF kind, spec, deletion_timestamp OR DELETE ON resource_store.resources
     FOR EACH ROW WHEN (OLD.kind = 'ResourceDefinition') EXECUTE FUNCTION resource_store.renew_catalog();
 
 -- Rows that the collector should look at. A hint may repeat, or name a row that is live or gone.

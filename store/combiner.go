@@ -16,7 +16,7 @@ const (
 
 // crowd says how many must be waiting for a flight to leave, by how many are under way. Fuller flights
 // cost less for each passenger, and more of them wait less for the disk.
-var crowd = [...]int{1, 5, 32, maxPassengers, maxPassengers, maxPassengers}
+var crowd = [...]int{1, 8, 32, maxPassengers, maxPassengers, maxPassengers}
 
 // combiner lets concurrent callers share round trips, since most of the cost of a small read or write
 // is per statement and per commit, not per row. A request that arrives while others are in flight

@@ -26,8 +26,9 @@
 //  5. Row locks, in uid order: FOR KEY SHARE to attach a child or dependent, FOR NO KEY UPDATE to
 //     change the row, FOR UPDATE to remove it.
 //
-// Rows are read by a later statement than the one that locks them, so that its snapshot sees whoever
-// was waited for.
+// Advisory locks are taken by a statement of their own, so that the snapshot of the next sees whoever
+// was waited for. That one takes the row locks, and returns each row as it is once locked. What a
+// step must know of other rows under those locks, such as blockers and cycles, it asks later still.
 //
 // # Deletion
 //

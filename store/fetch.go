@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -11,54 +13,6 @@ import (
 
 	"github.com/arbor-store/arbor/resource"
 )
-
-// workingSet is the rows that a transaction has loaded or staged, and the locks that it holds.
-type workingSet struct {
-	byUID     map[uuid.UUID]*entry
-	byLineage map[lineage]*entry
-	absent    map[address]bool
-	// held maps the key of an advisory lock to whether it is exclusive.
-	held map[int32]bool
-	// loadedBytes counts the specs and statuses of the rows.
-	loadedBytes int
-}
-
-// maxWorkingBytes bounds a transaction's memory. No single write comes near it.
-const maxWorkingBytes = 128 << 20
-
-type entry struct {
-	*row
-	// has is what the row's locks allow. Its spec and status are loaded if that includes needChange.
-	has need
-	// dying is the highest of its ancestors that is a tombstone. It is loaded with needAttach.
-	dying lineage
-}
-
-// forget drops the rows, for when a statement has changed some behind their back.
-func (w *workingSet) forget() {
-	w.byUID, w.byLineage, w.absent = map[uuid.UUID]*entry{}, map[lineage]*entry{}, map[address]bool{}
-	w.loadedBytes = 0
-}
-
-func (w *workingSet) remember(e *entry) { w.byUID[e.UID], w.byLineage[e.lineage] = e, e }
-
-// known returns the row at a, which is nil if there is none. It reports false if that takes a fetch.
-func (w *workingSet) known(a address, n need) (*entry, bool) {
-	e, absent := w.byUID[a.uid], w.absent[a]
-	if a.below != "" {
-		switch {
-		case a.uid == uuid.Nil:
-			e = w.byLineage[a.below]
-		case e != nil:
-			absent = absent || w.absent[address{below: e.lineage + a.below}]
-			e = w.byLineage[e.lineage+a.below]
-		}
-	}
-	if e == nil {
-		return nil, absent
-	}
-	return e, e.has&n == n
-}
 
 // find returns the row at a, locked for n, or nil if there is none.
 func (t *tx) find(ctx context.Context, a address, n need) (*entry, error) {
@@ -143,7 +97,7 @@ func (t *tx) fetch(ctx context.Context, p *plan) error {
 	err := t.query(ctx, func() {
 		t.queueAdvisoryLocks(p, claims)
 		if len(addresses) > 0 {
-			t.queueLoad(p, addresses, claims, t.queueRowLocks(len(addresses), claims))
+			t.queueLoad(p, addresses, claims)
 		}
 		t.queueRow(`SELECT version FROM resource_store.catalog`, nil, (*[16]byte)(&version))
 	})
@@ -187,39 +141,44 @@ func (t *tx) queueAdvisoryLocks(p *plan, claims []any) {
 	maps.Copy(t.held, p.locks)
 }
 
-// queueRowLocks fills the slice that it returns with the uid that each claim locked.
-func (t *tx) queueRowLocks(count int, claims []any) []pgtype.UUID {
-	locked := make([]pgtype.UUID, count)
-	t.queueRows(`
-		SELECT i, CASE
-			WHEN need & 4 <> 0 THEN (SELECT uid FROM resource_store.resources WHERE uid = c.uid FOR UPDATE)
-			WHEN need & 2 <> 0 THEN (SELECT uid FROM resource_store.resources WHERE uid = c.uid FOR NO KEY UPDATE)
-			ELSE (SELECT uid FROM resource_store.resources WHERE uid = c.uid FOR KEY SHARE) END
-		FROM (SELECT * FROM `+claimed+` c WHERE need <> 0 ORDER BY uid, need DESC) c`,
-		claims, func(rows pgx.Rows) error {
-			var position int
-			var uid pgtype.UUID
-			if err := rows.Scan(&position, &uid); err != nil {
-				return err
-			}
-			locked[position-1] = uid
-			return nil
-		})
-	return locked
+// rowLocks has the lock for each range of needs.
+var rowLocks = []struct {
+	least, most need
+	clause      string
+}{
+	{needLook, needLook, ``},
+	{needAttach, needAttach, `FOR KEY SHARE`},
+	{needChange, needChange | needAttach, `FOR NO KEY UPDATE`},
+	{needRemove, needRemove | needChange | needAttach, `FOR UPDATE`},
 }
 
 const entryFields = (AllFields | fieldAncestors | fieldCause) &^ (FieldSpec | FieldStatus)
 
-var loadClaimed = `
-	SELECT c.i,
-	       coalesce(CASE WHEN c.need & 1 <> 0 THEN (
-	           SELECT min(lineage) FILTER (WHERE deletion_timestamp IS NOT NULL)
-	           FROM resource_store.resources WHERE uid = ANY(r.ancestor_uids)) END, ''),
-	       CASE WHEN c.need & 2 <> 0 THEN r.spec END, CASE WHEN c.need & 2 <> 0 THEN r.status END,
-	       ` + entryFields.list() + `
-	FROM ` + claimed + ` c, LATERAL (SELECT * FROM resource_store.resources WHERE uid = c.uid OFFSET 0) r`
+var entryColumns = entryFields.list()
 
-func (t *tx) queueLoad(p *plan, addresses []address, claims []any, locked []pgtype.UUID) {
+// loadClaimed returns the statement that locks and loads the claims, in uid order. It has only the parts
+// that the needs call for, since each costs time even if no row uses it.
+func loadClaimed(needs []need) string {
+	var ways []string
+	for _, lock := range rowLocks {
+		if slices.ContainsFunc(needs, func(n need) bool { return lock.least <= n && n <= lock.most }) {
+			ways = append(ways, fmt.Sprintf(`SELECT * FROM (SELECT * FROM resource_store.resources
+				WHERE uid = c.uid AND c.need BETWEEN %d AND %d OFFSET 0 %s) r`, lock.least, lock.most, lock.clause))
+		}
+	}
+	dying := `NULL`
+	if slices.ContainsFunc(needs, func(n need) bool { return n&needAttach != 0 }) {
+		dying = `SELECT min(lineage) FILTER (WHERE deletion_timestamp IS NOT NULL)
+			FROM resource_store.resources WHERE uid = ANY(r.ancestor_uids) AND c.need & 1 <> 0`
+	}
+	return `
+		SELECT c.i, coalesce((` + dying + `), ''),
+		       CASE WHEN c.need & 2 <> 0 THEN r.spec END, CASE WHEN c.need & 2 <> 0 THEN r.status END, ` + entryColumns + `
+		FROM (SELECT * FROM ` + claimed + ` c WHERE uid IS NOT NULL ORDER BY uid, need DESC) c
+		LEFT JOIN LATERAL (` + strings.Join(ways, ` UNION ALL `) + `) r ON true`
+}
+
+func (t *tx) queueLoad(p *plan, addresses []address, claims []any) {
 	for _, a := range addresses {
 		// A row that was seen without a lock may have gone since.
 		if e, _ := t.known(a, needLook); e != nil && e.has == 0 {
@@ -228,8 +187,17 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any, locked []pgty
 		}
 		t.absent[a] = true
 	}
-	t.queueRows(loadClaimed, claims, func(rows pgx.Rows) error {
+	t.queueRows(loadClaimed(slices.Collect(maps.Values(p.claims))), claims, func(rows pgx.Rows) error {
 		var position int
+		if values := rows.RawValues(); values[4] == nil {
+			// There is no such uid. If a path led to it, the row was removed while the statement waited.
+			// Another may have the path now, so find must ask again.
+			err := rows.Scan(append([]any{&position}, make([]any, len(values)-1)...)...)
+			if err == nil && addresses[position-1].below != "" {
+				delete(t.absent, addresses[position-1])
+			}
+			return err
+		}
 		var dying string
 		var spec, status []byte
 		found, err := entryFields.scan(rows, &position, &dying, &spec, &status)
@@ -242,19 +210,7 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any, locked []pgty
 		}
 		a := addresses[position-1]
 		delete(t.absent, a)
-
-		// A row that appeared between the two statements is not locked, and find will ask again.
-		e := &entry{row: found, dying: lineage(dying)}
-		if locked[position-1] == pgUID(found.UID) {
-			e.has = p.claims[a]
-		}
-		if earlier := t.byUID[found.UID]; earlier != nil {
-			e.has, e.dying = e.has|earlier.has, max(e.dying, earlier.dying)
-			if earlier.has&needChange != 0 {
-				e.row = earlier.row
-			}
-		}
-		t.remember(e)
+		t.merge(&entry{row: found, has: p.claims[a], dying: lineage(dying)})
 		return nil
 	})
 }

@@ -1,0 +1,179 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/arbor-store/arbor/resource"
+)
+
+// flush queues the statements for what is staged.
+func (t *tx) flush() {
+	if len(t.changes) == 0 {
+		return
+	}
+	t.queueSome(t.queueInserts, resource.ChangeCreated)
+	t.queueSome(t.queueContents, resource.ChangeUpdated)
+	t.queueSome(t.queueStatuses, resource.ChangeStatusUpdated)
+	t.queueSome(t.queueLifecycles, resource.ChangeFinalizersUpdated, resource.ChangeMarkedForDeletion)
+	t.queueRecords(t.changes)
+	t.queueSome(t.queueRemovals, resource.ChangeDeleted, markedAndDeleted)
+	t.recorded += len(t.changes)
+	t.staging = staging{}
+}
+
+// queueSome calls queue with the staged changes of these kinds, if there are any.
+func (t *tx) queueSome(queue func([]*change), kinds ...resource.ChangeType) {
+	var some []*change
+	for _, c := range t.changes {
+		if slices.Contains(kinds, c.kind) {
+			some = append(some, c)
+		}
+	}
+	if len(some) > 0 {
+		queue(some)
+	}
+}
+
+// queueHints is for the end of the transaction, when no row that they name can still be removed.
+func (t *tx) queueHints() {
+	if uids := slices.Collect(maps.Keys(t.hints)); len(uids) > 0 {
+		t.queue(`INSERT INTO resource_store.collection_hints (uid, cascading) SELECT * FROM unnest($1::uuid[], $2::boolean[])`,
+			column(uids, pgUID), column(uids, func(uid uuid.UUID) bool { return t.hints[uid] }))
+	}
+}
+
+// Lists travel as words, because unnest would flatten an array of arrays.
+func (t *tx) queueInserts(changes []*change) {
+	rows := column(changes, func(c *change) *row { return c.after })
+	// In one order, two transactions that want the same names wait in turn and do not deadlock.
+	slices.SortFunc(rows, func(a, b *row) int { return cmp.Compare(a.lineage, b.lineage) })
+	t.queue(`
+		INSERT INTO resource_store.resources (uid, parent_uid, created_at, updated_at, api_version, kind, plural, name,
+			discriminator, lineage, ancestor_uids, finalizers, owner_references, labels, metadata, spec)
+		SELECT uid, ancestor_uids[cardinality(ancestor_uids)], created_at, created_at, api_version, kind, plural, name,
+			discriminator, lineage, ancestor_uids, string_to_array(finalizers, ' '), owner_references, labels, metadata, spec
+		FROM unnest($1::uuid[], $2::timestamptz[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
+			$9::text[], $10::text[], $11::jsonb[], $12::jsonb[], $13::jsonb[], $14::jsonb[])
+			AS new (uid, created_at, api_version, kind, plural, name, discriminator, lineage,
+			ancestors, finalizers, owner_references, labels, metadata, spec),
+		LATERAL (SELECT string_to_array(ancestors, ' ')::uuid[] AS ancestor_uids) parsed`,
+		column(rows, func(r *row) pgtype.UUID { return pgUID(r.UID) }),
+		column(rows, func(r *row) time.Time { return r.CreatedAt }),
+		column(rows, func(r *row) string { return r.APIVersion }),
+		column(rows, func(r *row) string { return r.Kind }),
+		column(rows, (*row).Plural),
+		column(rows, func(r *row) string { return r.Name }),
+		column(rows, func(r *row) string { return r.Discriminator }),
+		column(rows, func(r *row) string { return string(r.lineage) }),
+		column(rows, func(r *row) string { return strings.Join(column(r.ancestors, uuid.UUID.String), " ") }),
+		column(rows, func(r *row) string { return strings.Join(r.Finalizers, " ") }),
+		column(rows, func(r *row) []byte { return encode(r.OwnerReferences) }),
+		column(rows, func(r *row) []byte { return encode(r.Labels) }),
+		column(rows, func(r *row) []byte { return encode(r.Annotations) }),
+		column(rows, func(r *row) []byte { return r.Spec }),
+	)
+}
+
+// revisionColumns are the values that every change sets, as parameters $1 to $3, and then more.
+func revisionColumns(changes []*change, more ...any) []any {
+	return append([]any{
+		column(changes, (*change).uid),
+		column(changes, func(c *change) int64 { return c.after.Revision }),
+		column(changes, func(c *change) time.Time { return c.after.UpdatedAt }),
+	}, more...)
+}
+
+// lifecycleColumns are parameters $1 to $6.
+func lifecycleColumns(changes []*change) []any {
+	return revisionColumns(changes,
+		column(changes, func(c *change) *time.Time { return c.after.DeletionTimestamp }),
+		column(changes, func(c *change) []byte { return c.after.cause }),
+		column(changes, func(c *change) string { return strings.Join(c.after.Finalizers, " ") }))
+}
+
+func (c *change) uid() pgtype.UUID { return pgUID(c.after.UID) }
+
+// isChanged finds the row r of the change c. With a plain equality, a plan made for a tiny table could
+// scan all of it and look each row up among the changes.
+const isChanged = `r.uid = ANY(ARRAY[c.uid])`
+
+func (t *tx) queueStatuses(changes []*change) {
+	t.queue(`
+		UPDATE resource_store.resources r SET revision = c.revision, updated_at = c.updated_at, status = c.status
+		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::jsonb[]) c (uid, revision, updated_at, status)
+		WHERE `+isChanged,
+		revisionColumns(changes, column(changes, func(c *change) []byte { return c.after.Status }))...)
+}
+
+func (t *tx) queueLifecycles(changes []*change) {
+	t.queue(`
+		UPDATE resource_store.resources r
+		SET revision = c.revision, updated_at = c.updated_at, deletion_timestamp = c.deletion_timestamp,
+			deletion_cause = c.deletion_cause, finalizers = string_to_array(c.finalizers, ' ')
+		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::jsonb[], $6::text[])
+			c (uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers)
+		WHERE `+isChanged,
+		lifecycleColumns(changes)...)
+}
+
+func (t *tx) queueContents(changes []*change) {
+	t.queue(`
+		UPDATE resource_store.resources r
+		SET revision = c.revision, updated_at = c.updated_at, api_version = c.api_version, generation = c.generation,
+			owner_references = c.owner_references, labels = c.labels, metadata = c.metadata, spec = coalesce(c.spec, r.spec)
+		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::text[], $5::bigint[], $6::jsonb[], $7::jsonb[], $8::jsonb[], $9::jsonb[])
+			c (uid, revision, updated_at, api_version, generation, owner_references, labels, metadata, spec)
+		WHERE `+isChanged,
+		revisionColumns(changes,
+			column(changes, func(c *change) string { return c.after.APIVersion }),
+			column(changes, func(c *change) int64 { return c.after.Generation }),
+			column(changes, func(c *change) []byte { return encode(c.after.OwnerReferences) }),
+			column(changes, func(c *change) []byte { return encode(c.after.Labels) }),
+			column(changes, func(c *change) []byte { return encode(c.after.Annotations) }),
+			column(changes, (*change).newSpec),
+		)...)
+}
+
+// newSpec is nil if the spec is as it was, so that it need not travel.
+func (c *change) newSpec() []byte {
+	if c.after.Generation == c.before.Generation {
+		return nil
+	}
+	return c.after.Spec
+}
+
+func (t *tx) queueRemovals(changes []*change) {
+	for _, c := range changes {
+		delete(t.hints, c.after.UID)
+	}
+	t.queue(`DELETE FROM resource_store.resources WHERE uid = ANY($1)`, column(changes, (*change).uid))
+}
+
+// queueRecords copies each row from the table, but for the last state of one that is to be removed.
+func (t *tx) queueRecords(changes []*change) {
+	t.queue(`
+		INSERT INTO resource_store.pending_changes (type, actor, previous,
+			uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers,
+			parent_uid, generation, created_at, api_version, kind, plural, discriminator, lineage, ancestor_uids,
+			owner_references, labels, metadata, spec, status)
+		SELECT c.type, c.actor, c.previous,
+			c.uid, c.revision, c.updated_at, c.deletion_timestamp, c.deletion_cause, string_to_array(c.finalizers, ' '),
+			r.parent_uid, r.generation, r.created_at, r.api_version, r.kind, r.plural, r.discriminator, r.lineage, r.ancestor_uids,
+			r.owner_references, r.labels, r.metadata, r.spec, r.status
+		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::jsonb[], $6::text[], $7::text[], $8::text[], $9::jsonb[])
+			WITH ORDINALITY c (uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers, type, actor, previous, i),
+		LATERAL (SELECT * FROM resource_store.resources WHERE uid = c.uid OFFSET 0) r
+		ORDER BY c.i`,
+		append(lifecycleColumns(changes),
+			column(changes, func(c *change) string { return string(c.kind) }),
+			column(changes, func(c *change) string { return c.actor }),
+			column(changes, (*change).previous),
+		)...)
+}

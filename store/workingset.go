@@ -1,0 +1,63 @@
+package store
+
+import "github.com/google/uuid"
+
+// workingSet is the rows that a transaction has loaded or staged, and the locks that it holds.
+type workingSet struct {
+	byUID     map[uuid.UUID]*entry
+	byLineage map[lineage]*entry
+	absent    map[address]bool
+	// held maps the key of an advisory lock to whether it is exclusive.
+	held map[int32]bool
+	// loadedBytes counts the specs and statuses of the rows.
+	loadedBytes int
+}
+
+// maxWorkingBytes bounds a transaction's memory. No single write comes near it.
+const maxWorkingBytes = 128 << 20
+
+type entry struct {
+	*row
+	// has is what the row's locks allow. Its spec and status are loaded if that includes needChange.
+	has need
+	// dying is the highest of its ancestors that is a tombstone. It is loaded with needAttach.
+	dying lineage
+}
+
+// forget drops the rows, for when a statement has changed some behind their back.
+func (w *workingSet) forget() {
+	w.byUID, w.byLineage, w.absent = map[uuid.UUID]*entry{}, map[lineage]*entry{}, map[address]bool{}
+	w.loadedBytes = 0
+}
+
+func (w *workingSet) remember(e *entry) { w.byUID[e.UID], w.byLineage[e.lineage] = e, e }
+
+// merge remembers a row that was just loaded, with what was known of it. One that was loaded for a
+// change stays as it is: nobody else can have changed it, and a weaker claim may have seen an older state.
+func (w *workingSet) merge(e *entry) {
+	if earlier := w.byUID[e.UID]; earlier != nil {
+		if earlier.has&needChange != 0 {
+			e.row = earlier.row
+		}
+		e.has, e.dying = e.has|earlier.has, max(e.dying, earlier.dying)
+	}
+	w.remember(e)
+}
+
+// known returns the row at a, which is nil if there is none. It reports false if that takes a fetch.
+func (w *workingSet) known(a address, n need) (*entry, bool) {
+	e, absent := w.byUID[a.uid], w.absent[a]
+	if a.below != "" {
+		switch {
+		case a.uid == uuid.Nil:
+			e = w.byLineage[a.below]
+		case e != nil:
+			absent = absent || w.absent[address{below: e.lineage + a.below}]
+			e = w.byLineage[e.lineage+a.below]
+		}
+	}
+	if e == nil {
+		return nil, absent
+	}
+	return e, e.has&n == n
+}
