@@ -38,16 +38,18 @@ type response struct {
 	errors gqlerror.List
 }
 
-// parts returns the response as JSON, in pieces so that data is not copied.
-func (r response) parts() [][]byte {
+var dataHead, dataTail = []byte(`{"data":`), []byte(`}`)
+
+// frame returns the JSON that comes before and after data, so that data need not be copied.
+func (r response) frame() (head, tail []byte) {
 	if len(r.errors) == 0 {
-		return [][]byte{[]byte(`{"data":`), r.data, []byte(`}`)}
+		return dataHead, dataTail
 	}
 	errs, _ := json.Marshal(r.errors)
-	if r.data == nil {
-		return [][]byte{[]byte(`{"errors":`), errs, []byte(`}`)}
+	if head = append([]byte(`{"errors":`), errs...); r.data != nil {
+		head = append(head, `,"data":`...)
 	}
-	return [][]byte{[]byte(`{"errors":`), errs, []byte(`,"data":`), r.data, []byte(`}`)}
+	return head, dataTail
 }
 
 func (h *Handler) prepare(ctx context.Context, req request) (*operation, error) {

@@ -269,19 +269,16 @@ func (x *exchange) refuse(status int, err error) {
 
 func (x *exchange) answer(status int, r response) {
 	x.h.report(x.r.Context(), x.call, x.op, r.errors)
-	parts, length := r.parts(), 0
-	for _, part := range parts {
-		length += len(part)
-	}
+	head, tail := r.frame()
 	media := mediaJSON
 	if x.media == mediaResponse {
 		media = mediaResponse
 	}
 	x.w.Header().Set("Content-Type", media+"; charset=utf-8")
-	x.w.Header().Set("Content-Length", strconv.Itoa(length))
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(head)+len(r.data)+len(tail)))
 	x.w.WriteHeader(status)
 	control, room := http.NewResponseController(x.w), 0
-	for _, part := range parts {
+	for _, part := range [...][]byte{head, r.data, tail} {
 		for chunk := range slices.Chunk(part, answerChunkBytes) {
 			if len(chunk) > room {
 				_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))

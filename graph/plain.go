@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"io"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -101,6 +103,9 @@ func (m *meter) plainSelection(ctx context.Context) []plainField {
 	return fields
 }
 
+// plainBuffers hold text until gqlgen copies it into the response, which it does once.
+var plainBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // writePlain writes resources, with commas between them and within the given brackets. It reports
 // false if the selection is not plain.
 func (m *meter) writePlain(ctx context.Context, opening, closing string, resources ...*model.Resource) (graphql.Marshaler, bool) {
@@ -108,7 +113,8 @@ func (m *meter) writePlain(ctx context.Context, opening, closing string, resourc
 	if fields == nil || len(resources) == 0 {
 		return nil, false
 	}
-	out := append(make([]byte, 0, 128+len(resources[0].Spec)), opening...)
+	buffer := plainBuffers.Get().(*[]byte)
+	out := append((*buffer)[:0], opening...)
 	for i, r := range resources {
 		start := len(out)
 		if i > 0 {
@@ -128,5 +134,9 @@ func (m *meter) writePlain(ctx context.Context, opening, closing string, resourc
 			out = slices.Grow(out, min((len(out)+16)*(len(resources)-1), 4<<20))
 		}
 	}
-	return model.MarshalJSON(append(out, closing...)), true
+	*buffer = append(out, closing...)
+	return graphql.WriterFunc(func(w io.Writer) {
+		_, _ = w.Write(*buffer)
+		plainBuffers.Put(buffer)
+	}), true
 }

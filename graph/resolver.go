@@ -121,7 +121,14 @@ func newResource(r *resource.Resource) *model.Resource {
 	return &model.Resource{Resource: r}
 }
 
-func newResources(list []*resource.Resource) []*model.Resource { return convert(list, newResource) }
+// newResources takes two allocations, however long the list.
+func newResources(list []*resource.Resource) []*model.Resource {
+	all, pointers := make([]model.Resource, len(list)), make([]*model.Resource, len(list))
+	for i, r := range list {
+		all[i].Resource, pointers[i] = r, &all[i]
+	}
+	return pointers
+}
 
 func orZero[T any](p *T) (value T) {
 	if p != nil {

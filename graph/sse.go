@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // sseFlushDelay bounds the wait of an event that was promised a successor.
@@ -16,6 +18,11 @@ const sseFlushDelay = 20 * time.Millisecond
 func (h *Handler) serveSSE(x *exchange, admitted *ticket, refusal error) {
 	x.w.Header().Set("Content-Type", mediaStream+"; charset=utf-8")
 	x.w.Header().Set("X-Accel-Buffering", "no")
+	if refusal == nil && x.op.definition.Operation == ast.Subscription && x.r.ProtoMajor == 1 {
+		// Chunks would cost up to three system calls for each write. The stream ends with the connection
+		// instead, and only the event "complete" says that it is whole.
+		x.w.Header().Set("Transfer-Encoding", "identity")
+	}
 	s := &sseStream{w: x.w, control: http.NewResponseController(x.w), timeout: h.config.WriteTimeout}
 	ctx, cancel := context.WithCancel(x.r.Context())
 	s.fail = cancel
@@ -58,7 +65,8 @@ func (s *sseStream) next(r response, more bool) error {
 	if bytes.IndexByte(r.data, '\n') >= 0 || bytes.IndexByte(r.data, '\r') >= 0 {
 		r.data = bytes.ReplaceAll(bytes.ReplaceAll(r.data, []byte("\n"), nil), []byte("\r"), nil)
 	}
-	return s.write(more, append(append([][]byte{sseNext}, r.parts()...), sseEnd)...)
+	head, tail := r.frame()
+	return s.write(more, sseNext, head, r.data, tail, sseEnd)
 }
 
 func (s *sseStream) write(more bool, parts ...[]byte) error {

@@ -279,7 +279,8 @@ func (s *socket) perform(ctx context.Context, c *call, id string, req request, b
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		return s.send("next", id, r.parts()...)
+		head, tail := r.frame()
+		return s.send("next", id, head, r.data, tail)
 	})
 }
 

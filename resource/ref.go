@@ -38,7 +38,7 @@ func parseRef(s string) (Ref, bool) {
 		uid, ok := parseUID(rest)
 		return Ref{Plural: plural, UID: uid}, ok
 	}
-	names := strings.SplitN(rest, "/", MaxDepth)
+	names := strings.SplitN(rest, "/", min(strings.Count(rest, "/")+1, MaxDepth))
 	return Ref{Plural: plural, Names: names}, !slices.ContainsFunc(names, func(name string) bool { return !IsName(name) })
 }
 

@@ -29,7 +29,11 @@ type group[T any] struct {
 // place in a response, so that one response key means one selection.
 func Group[T Grouped[T]](lists ...[]T) {
 	var none T
-	g := &group[T]{}
+	size := 0
+	for _, list := range lists {
+		size += len(list)
+	}
+	g := &group[T]{members: make([]T, 0, size)}
 	for _, list := range lists {
 		for _, m := range list {
 			if m != none {
