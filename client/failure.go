@@ -30,7 +30,9 @@ type failure struct {
 	// mayHaveRun means that the operation was not certainly refused.
 	mayHaveRun bool
 	// permanent marks an Unavailable that waiting does not cure.
-	permanent  bool
+	permanent bool
+	// enRoute marks a failure that says nothing of what the server would answer, whatever its code.
+	enRoute    bool
 	retryAfter time.Duration
 }
 
@@ -120,6 +122,8 @@ func foreignFailure(endpoint string, resp *http.Response) *failure {
 		Error: resource.Errorf(code, "%s answered with HTTP %d and no GraphQL response: %s", endpoint, status, remedy),
 		// A proxy may answer 503 after it has passed the request on.
 		mayHaveRun: status < 300 || status >= 500,
+		// One with no server behind it may answer 404, or redirect to a notice.
+		enRoute: code == resource.Invalid,
 	}
 }
 

@@ -82,7 +82,8 @@ type Rejection struct {
 }
 
 // RejectedBy returns up to limit resources, stored at one version of a kind, that a JSON Schema
-// rejects. A nil schema means the version's current one. It is for operators.
+// rejects. A nil schema means the version's current one. It is for operators, and the server
+// tries the schema on every version of the kind.
 func (c *Client) RejectedBy(ctx context.Context, kind, version string, schema json.RawMessage, limit int) ([]Rejection, error) {
 	const query = `query RejectedBy($name: String!, $schema: JSON, $first: Int!) { it: kind(name: $name) {
 		versions { name rejectedBy(schema: $schema, first: $first) { resource ` + resourceFields + ` violations { path message } } } } }`

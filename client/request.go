@@ -112,7 +112,7 @@ func (c *Client) post(ctx context.Context, body []byte, accept string) (*http.Re
 	}
 	token, err := c.token(ctx)
 	if token = strings.TrimSpace(token); err != nil || token == "" || strings.ContainsFunc(token, unicode.IsControl) {
-		return nil, &failure{Error: &resource.Error{Code: resource.Unauthenticated, Message: "the client has no usable token", Cause: err}}
+		return nil, &failure{Error: &resource.Error{Code: resource.Unauthenticated, Message: "the client has no usable token", Cause: err}, enRoute: true}
 	}
 	// net/http resends a POST only if none of it was written, as long as it has no Idempotency-Key.
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint, bytes.NewReader(body))

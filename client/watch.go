@@ -63,7 +63,7 @@ func (w *watcher) run(ctx context.Context) error {
 		case f.Code == resource.Unauthenticated && heard:
 			// The token has run out, and its source may have a new one.
 		case f.transient() && attempt < w.client.retries:
-		case w.begun && (f.transient() || f.Code == resource.Internal):
+		case w.begun && (f.transient() || f.enRoute || f.Code == resource.Internal):
 		default:
 			return f.Error
 		}

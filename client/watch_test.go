@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -245,4 +246,24 @@ func TestWatchBacksOffUpToACap(t *testing.T) {
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		require.InDelta(t, 25, len(s.sent), 8, "in a minute: seven quick attempts, then one every 2.5 to 5 s")
 	})
+}
+
+func TestWatchOutlastsAProxyWithNoServerAndAFailingTokenSource(t *testing.T) {
+	t.Parallel()
+	s, calls := stream(resource.Unavailable), 0
+	events := s.body
+	watch := follow(t, s.client(t, client.WithTokenSource(func(context.Context) (string, error) {
+		switch calls++; calls {
+		case 2:
+			return "", errors.New("the token file is being replaced")
+		case 3:
+			s.status, s.body = 404, "no backend"
+		case 4:
+			s.status, s.body = 200, events
+		}
+		return "token", nil
+	})), resource.Watch{})
+	watch.next()
+	watch.next()
+	require.Equal(t, 4, calls)
 }

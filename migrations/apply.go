@@ -24,7 +24,8 @@ const (
 )
 
 // Apply brings the database up to Latest. Several processes may call it together. It needs a direct
-// connection, not one through PgBouncer, because golang-migrate's lock belongs to a session.
+// connection, not one through PgBouncer, because golang-migrate's lock belongs to a session. ctx bounds
+// only the connecting: a migration that was cut short would leave the database marked as dirty.
 func Apply(ctx context.Context, databaseURL string) error {
 	m, err := open(ctx, databaseURL)
 	if err != nil {

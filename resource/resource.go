@@ -91,6 +91,11 @@ func (r *Resource) HasFinalizer(finalizer string) bool {
 	return slices.Contains(r.Finalizers, finalizer)
 }
 
+// ControllerFinalizers returns those of the finalizers that controllers, and not the store, must remove.
+func ControllerFinalizers(finalizers []string) []string {
+	return slices.DeleteFunc(slices.Clone(finalizers), func(f string) bool { return f == CascadeFinalizer })
+}
+
 // Slots returns a new map of what is under status.controllers.
 func (r *Resource) Slots() (map[string]json.RawMessage, error) {
 	status := Status{Controllers: map[string]json.RawMessage{}}

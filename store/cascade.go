@@ -174,9 +174,7 @@ func (t *tx) inspect(ctx context.Context, rows []*row, cascading map[uuid.UUID]b
 	})
 }
 
-func heldByControllers(r *row) bool {
-	return len(r.Finalizers) > 1 || len(r.Finalizers) == 1 && r.Finalizers[0] != resource.CascadeFinalizer
-}
+func heldByControllers(r *row) bool { return len(resource.ControllerFinalizers(r.Finalizers)) > 0 }
 
 // mark makes a tombstone of a live row.
 func (t *tx) mark(actor resource.Actor, r *row, cause json.RawMessage, blocked bool) *row {

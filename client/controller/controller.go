@@ -158,6 +158,8 @@ func (r *runner[Spec]) discover(ctx context.Context) error {
 // checkRights refuses a controller that would otherwise see nothing, or fail on every resource.
 func (r *runner[Spec]) checkRights(viewer resource.Actor, kind *resource.Kind) error {
 	switch {
+	case viewer.Role == resource.RoleUser && r.Finalizer != "":
+		return resource.Errorf(resource.Forbidden, "%s is a user, and cannot hold the finalizer %s: give it the role controller", viewer.Subject, r.Finalizer)
 	case viewer.Role != resource.RoleController:
 		return nil
 	case !slices.Contains(kind.AllowedStatusControllerIDs, viewer.Subject):

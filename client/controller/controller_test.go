@@ -15,6 +15,7 @@ import (
 	"github.com/arbor-store/arbor/client/controller"
 	"github.com/arbor-store/arbor/graph"
 	"github.com/arbor-store/arbor/internal/apitest"
+	"github.com/arbor-store/arbor/internal/auth"
 	"github.com/arbor-store/arbor/internal/storetest"
 	"github.com/arbor-store/arbor/resource"
 )
@@ -219,4 +220,18 @@ func TestRunRefusesWhatCannotWork(t *testing.T) {
 		c.Client, c.Reconcile = w.c, reportSize
 		require.ErrorContains(t, c.Run(t.Context()), cause)
 	}
+}
+
+func TestRunRefusesAUserWithAFinalizer(t *testing.T) {
+	t.Parallel()
+	user, err := auth.Entry(apitest.ControllerToken, "ann", "user", auth.Grant{Access: resource.Access("write")})
+	require.NoError(t, err)
+	config := apitest.Config(t, storetest.New(t).Store)
+	config.Authenticator, err = auth.New(auth.Config{Tokens: []auth.Token{user}})
+	require.NoError(t, err)
+	c := widgetController{
+		Client: connect(t, apitest.ServeHandler(t, graph.NewHandler(config)).URL), Kind: "widgets", Reconcile: reportSize,
+		Finalizer: "ann/cleanup", Cleanup: func(context.Context, *widget) error { return nil },
+	}
+	require.ErrorContains(t, c.Run(t.Context()), "ann is a user")
 }

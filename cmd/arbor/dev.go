@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 
-	"github.com/alecthomas/kong"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/arbor-store/arbor/internal/auth"
@@ -36,8 +35,7 @@ func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if c.DataDir == "" {
 		return errors.New("--data-dir is empty: name a folder")
 	}
-	// A shell leaves the ~ of --data-dir=~/arbor as it is.
-	c.DataDir = devdir.Dir(kong.ExpandPath(string(c.DataDir)))
+	c.DataDir = c.DataDir.Expand()
 	token, err := c.token()
 	if err != nil {
 		return err
@@ -63,10 +61,16 @@ func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
 	collector.Retention = c.Retention()
 	a.metrics.Collector(a.store, collector)
 
-	url := a.browserURL()
-	defer c.DataDir.Remove(devdir.URL, devdir.DatabaseURL)
-	if err := cmp.Or(c.loadDemo(ctx, a.store), c.DataDir.Write(devdir.DatabaseURL, databaseURL), c.DataDir.Write(devdir.URL, url)); err != nil {
+	if err := c.loadDemo(ctx, a.store); err != nil {
 		return err
+	}
+	url := a.browserURL()
+	for _, file := range [][2]string{{devdir.DatabaseURL, databaseURL}, {devdir.URL, url}} {
+		withdraw, err := c.DataDir.Announce(file[0], file[1])
+		if err != nil {
+			return err
+		}
+		defer withdraw()
 	}
 	fmt.Printf("\nArbor is running. Press Ctrl-C to stop it.\n\n"+
 		"  Console   %[1]s/#token=%[2]s\n  GraphiQL  %[1]s/graphiql#token=%[2]s\n  API       %[1]s/graphql\n  Token     %[3]s/token\n  Database  %[4]s\n\n",

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/arbor-store/arbor/internal/manifest"
 	"github.com/arbor-store/arbor/resource"
 )
 
@@ -51,6 +53,9 @@ If more would go than you named, it shows what and asks first. Without a termina
 		if err := a.confirmDeletion(ctx, targets, o); err != nil {
 			return err
 		}
+		if o.dryRun && len(o.files) > 0 {
+			return a.rehearse(ctx, targets)
+		}
 		return a.delete(ctx, targets, o)
 	})
 	return cmd
@@ -58,13 +63,19 @@ If more would go than you named, it shows what and asks first. Without a termina
 
 func (o *deleteOptions) filtered() bool { return o.all || o.given() }
 
-func (a *app) deleteTargets(ctx context.Context, args []string, o *deleteOptions) (targets []*resource.Resource, err error) {
-	var refs []string
+func (a *app) deleteTargets(ctx context.Context, args []string, o *deleteOptions) ([]*resource.Resource, error) {
 	switch {
 	case len(o.files) > 0 && (len(args) > 0 || o.filtered()):
 		return nil, failf(exitUsage, "give either -f, or names or filters")
 	case len(o.files) > 0:
-		refs, err = a.refsInFiles(ctx, o.sources)
+		steps, err := a.plan(ctx, o.sources)
+		if err != nil {
+			return nil, err
+		}
+		// In the reverse of the order of apply, instances go before their definitions.
+		steps = slices.DeleteFunc(steps, func(step manifest.Step) bool { return step.Auxiliary })
+		slices.Reverse(steps)
+		return findAll(ctx, steps, a.stored, o.ignoreNotFound)
 	case len(args) == 0 || namesKinds(args) && !o.filtered():
 		return nil, failf(exitUsage, "say what to delete: a resource such as widgets/acme/blue, a kind with -l, --under or --all, or -f")
 	case namesKinds(args):
@@ -72,32 +83,55 @@ func (a *app) deleteTargets(ctx context.Context, args []string, o *deleteOptions
 	case o.filtered():
 		return nil, errNamesAndFilters
 	default:
-		refs, err = a.refs(ctx, args)
+		refs, err := a.refs(ctx, args)
+		if err != nil {
+			return nil, err
+		}
+		return findAll(ctx, refs, a.client.Get, o.ignoreNotFound)
 	}
-	if err != nil {
-		return nil, err
-	}
-	for _, ref := range refs {
-		if r, err := a.client.Get(ctx, ref); err == nil {
-			targets = append(targets, r)
-		} else if !o.ignoreNotFound || !errors.Is(err, resource.NotFound) {
+}
+
+func findAll[Key any](ctx context.Context, keys []Key, find func(context.Context, Key) (*resource.Resource, error), ignoreNotFound bool) (all []*resource.Resource, _ error) {
+	for _, key := range keys {
+		if r, err := find(ctx, key); err == nil {
+			all = append(all, r)
+		} else if !ignoreNotFound || !errors.Is(err, resource.NotFound) {
 			return nil, err
 		}
 	}
-	return targets, nil
+	return all, nil
 }
 
-// refsInFiles reverses the order of apply, so that instances go before their definitions.
-func (a *app) refsInFiles(ctx context.Context, from *sources) (refs []string, err error) {
-	steps, err := a.plan(ctx, from)
-	for _, step := range slices.Backward(steps) {
-		if step.Input.UID != "" {
-			refs = append(refs, step.Input.UID)
-		} else if !step.Auxiliary {
-			refs = append(refs, step.Path)
-		}
+// stored returns the resource that a document describes. It goes by the server's kinds and not by those
+// in the files, since a plural there may belong to another group here.
+func (a *app) stored(ctx context.Context, step manifest.Step) (*resource.Resource, error) {
+	in := step.Input
+	if in.UID != "" {
+		return a.client.Get(ctx, in.UID)
 	}
-	return refs, err
+	kinds, err := a.registered(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kind := resource.GroupKindOf(in.APIVersion, in.Kind)
+	i := slices.IndexFunc(kinds, func(k resource.DefinitionSpec) bool { return k.GroupKind() == kind })
+	if i < 0 {
+		return nil, resource.Errorf(resource.NotFound, "%s: no kind %s is registered", step.Source.Position(""), kind)
+	}
+	parent := in.Parent
+	if ref, err := resource.ParseRef(parent, ""); err == nil && !ref.IsPath() {
+		r, err := a.client.Get(ctx, parent)
+		if err != nil {
+			return nil, err
+		}
+		parent = r.Path
+	}
+	_, ancestors, _ := strings.Cut(parent+"/", "/")
+	r, err := a.client.Get(ctx, kinds[i].Plural+"/"+ancestors+in.Name)
+	if err == nil && r.ParentPath != parent {
+		return nil, resource.Errorf(resource.NotFound, "%s: %s is under %s, not %s", step.Source.Position(""), r.Path, r.ParentPath, parent)
+	}
+	return r, err
 }
 
 func (a *app) confirmDeletion(ctx context.Context, targets []*resource.Resource, o *deleteOptions) error {
@@ -107,15 +141,17 @@ func (a *app) confirmDeletion(ctx context.Context, targets []*resource.Resource,
 	}
 	for _, r := range targets {
 		p, err := a.preview(ctx, r)
-		if errors.Is(err, resource.NotFound) {
-			continue
-		} else if err != nil {
+		switch {
+		case errors.Is(err, resource.NotFound):
+		case errors.Is(err, resource.TooLarge):
+			ask = true
+			to.linef("Deleting %s also deletes too many resources to preview.", r.Path)
+		case err != nil:
 			return err
-		}
-		if p.TotalCount+p.HiddenCount > 0 {
+		case p.TotalCount+p.HiddenCount > 0:
 			ask = true
 			p.print(to, r)
-		} else if o.filtered() && !o.yes && !o.dryRun {
+		case o.filtered() && !o.yes && !o.dryRun:
 			to.linef("Deleting %s deletes nothing else.", r.Path)
 		}
 	}
@@ -138,15 +174,40 @@ func (a *app) delete(ctx context.Context, targets []*resource.Resource, o *delet
 			a.out.linef("%s already gone", r.Path)
 		case err != nil:
 			return err
-		case result.After == nil:
-			a.out.linef("%s deleted%s", r.Path, dryRunNote(o.dryRun))
 		default:
-			a.out.linef("%s marked for deletion%s", r.Path, dryRunNote(o.dryRun))
-			tombstones = append(tombstones, r)
+			if a.printDeletion(r, result, o.dryRun); result.After != nil {
+				tombstones = append(tombstones, r)
+			}
 		}
 	}
 	if o.dryRun || !o.wait && o.timeout == 0 {
 		return nil
 	}
 	return a.awaitAll(ctx, tombstones, o.timeout)
+}
+
+// rehearse is a dry run in which later deletions see the earlier ones, as a definition's must see those of its instances.
+func (a *app) rehearse(ctx context.Context, targets []*resource.Resource) error {
+	for batch := range slices.Chunk(targets, resource.MaxOperations) {
+		operations := make([]resource.Operation, len(batch))
+		for i, r := range batch {
+			operations[i].Delete = &resource.DeleteInput{Ref: r.Ref()}
+		}
+		results, err := a.client.Transact(ctx, operations, dryRunIf(true)...)
+		if err != nil {
+			return err
+		}
+		for i, result := range results {
+			a.printDeletion(batch[i], result, true)
+		}
+	}
+	return nil
+}
+
+func (a *app) printDeletion(r *resource.Resource, result resource.Result, dryRun bool) {
+	outcome := "marked for deletion"
+	if result.After == nil {
+		outcome = "deleted"
+	}
+	a.out.linef("%s %s%s", r.Path, outcome, dryRunNote(dryRun))
 }

@@ -83,7 +83,8 @@ func (a *app) editFile(ctx context.Context, r *resource.Resource, file string, o
 	case len(documents) > 1:
 		return failf(exitInvalid, "%s: edit takes one document", documents[1].Position(""))
 	}
-	return inDocument(documents[0], a.saveEdit(ctx, r, documents[0].Input))
+	// An interrupt that the editor handled has ended ctx all the same.
+	return inDocument(documents[0], a.saveEdit(context.WithoutCancel(ctx), r, documents[0].Input))
 }
 
 // maxEditAttempts bounds how often an edit may lose to a write of status or finalizers.

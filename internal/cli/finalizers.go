@@ -62,7 +62,7 @@ func (a *app) completeFinalizers(cmd *cobra.Command, args []string, typed string
 	}
 	return a.complete(cmd, typed, func(ctx context.Context) []string {
 		if r, err := a.one(ctx, args[:1]); err == nil {
-			return controllerFinalizers(r)
+			return resource.ControllerFinalizers(r.Finalizers)
 		}
 		return nil
 	})

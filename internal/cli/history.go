@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
+	"github.com/arbor-store/arbor/client"
 	"github.com/arbor-store/arbor/internal/manifest"
 	"github.com/arbor-store/arbor/resource"
 )
@@ -47,21 +48,25 @@ func (a *app) historyFilter(ctx context.Context, args []string, o *historyOption
 	if filter.Actor = o.actor; o.since != 0 {
 		filter.Since = new(time.Now().Add(-o.since))
 	}
-	if !namesKinds(args) {
-		if filter.Ref, err = a.oneRef(ctx, args); err != nil {
-			return filter, err
-		}
-		args = nil
+	if filter.Under, err = a.ref(ctx, o.under); err != nil || len(args) == 0 {
+		return filter, err
 	}
-	narrowed, err := a.filter(ctx, &selector{under: o.under}, args)
-	filter.Kinds, filter.Under = narrowed.Kinds, narrowed.Under
+	if namesKinds(args) {
+		filter.Kinds, err = plurals(ctx, args[0], a.pluralEver)
+	} else {
+		filter.Ref, err = a.oneRef(ctx, args)
+	}
 	return filter, err
 }
 
 func (a *app) history(ctx context.Context, filter resource.HistoryFilter, o *historyOptions) error {
 	var changes []resource.Change
+	var options []client.ListOption
+	if o.limit > 0 && o.limit < resource.MaxPageSize {
+		options = append(options, client.PageSize(int(o.limit)+1))
+	}
 	shown := 0
-	for change, err := range a.client.History(ctx, filter) {
+	for change, err := range a.client.History(ctx, filter, options...) {
 		if err != nil {
 			return err
 		}
@@ -138,8 +143,11 @@ func (a *app) printChangeDiffs(shown, known []resource.Change) error {
 
 // stateOf leaves out the fields that move with every change.
 func stateOf(r *resource.Resource) any {
+	authored := manifest.Authored(r.Manifest(), nil)
+	authored.Metadata.Finalizers = r.Finalizers
 	return struct {
 		manifest.Portable
-		Status any `json:"status"`
-	}{manifest.Authored(r.Manifest(), nil), r.Status}
+		DeletionTimestamp *time.Time `json:"deletionTimestamp,omitempty"`
+		Status            any        `json:"status"`
+	}{authored, r.DeletionTimestamp, r.Status}
 }

@@ -86,7 +86,7 @@ func (a *app) deletions(ctx context.Context, filter resource.Filter) (all []*del
 		if p.State == resource.Collecting {
 			d.State = p.State
 		}
-		d.Tombstones = append(d.Tombstones, tombstone{n.Path, *n.DeletionTimestamp, controllerFinalizers(&n.Resource)})
+		d.Tombstones = append(d.Tombstones, tombstone{n.Path, *n.DeletionTimestamp, resource.ControllerFinalizers(n.Finalizers)})
 	}
 	return all, nil
 }

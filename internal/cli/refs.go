@@ -48,31 +48,34 @@ func (a *app) plural(ctx context.Context, name string) (string, error) {
 	}
 }
 
-// plurals resolves a list such as widgets,gadget. It returns nil for "all".
-func (a *app) plurals(ctx context.Context, list string) ([]string, error) {
-	if list == "all" {
-		return nil, nil
-	}
-	names := strings.Split(list, ",")
+// plurals resolves a list such as widgets,gadget.
+func plurals(ctx context.Context, list string, resolve func(context.Context, string) (string, error)) ([]string, error) {
+	names := strings.Split(strings.TrimSuffix(list, "/"), ",")
 	for i, name := range names {
 		var err error
-		if names[i], err = a.plural(ctx, name); err != nil {
+		if names[i], err = resolve(ctx, name); err != nil {
 			return nil, err
 		}
 	}
 	return names, nil
 }
 
-// ref spells a reference as the server does. An unknown kind stays as it is: its definition may be gone.
+// pluralEver is plural, but leaves an unknown kind as it is: its definition may be gone.
+func (a *app) pluralEver(ctx context.Context, name string) (string, error) {
+	plural, err := a.plural(ctx, name)
+	if exitStatus(err) == exitNotFound {
+		return name, nil
+	}
+	return plural, err
+}
+
+// ref spells a reference as the server does.
 func (a *app) ref(ctx context.Context, typed string) (string, error) {
 	kind, rest, hasKind := strings.Cut(strings.TrimSuffix(typed, "/"), "/")
 	if !hasKind {
 		return typed, nil
 	}
-	plural, err := a.plural(ctx, kind)
-	if exitStatus(err) == exitNotFound {
-		plural, err = kind, nil
-	}
+	plural, err := a.pluralEver(ctx, kind)
 	return plural + "/" + rest, err
 }
 
@@ -151,7 +154,7 @@ func (s *selector) given() bool { return *s != selector{} }
 func (a *app) filter(ctx context.Context, s *selector, args []string) (filter resource.Filter, err error) {
 	filter.LabelSelector = s.labels
 	if filter.Under, err = a.ref(ctx, s.under); err == nil && len(args) > 0 {
-		filter.Kinds, err = a.plurals(ctx, strings.TrimSuffix(args[0], "/"))
+		filter.Kinds, err = plurals(ctx, args[0], a.plural)
 	}
 	return filter, err
 }

@@ -1,12 +1,16 @@
 package cli_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +26,7 @@ import (
 	"github.com/arbor-store/arbor/graph"
 	"github.com/arbor-store/arbor/internal/apitest"
 	"github.com/arbor-store/arbor/internal/auth"
+	"github.com/arbor-store/arbor/internal/devdir"
 	"github.com/arbor-store/arbor/internal/gc"
 	"github.com/arbor-store/arbor/internal/proctest"
 	"github.com/arbor-store/arbor/internal/storetest"
@@ -99,6 +104,20 @@ func commands(t *testing.T) map[string]func(*testscript.TestScript, bool, []stri
 			ts.Defer(server.Close)
 			ts.Setenv(args[0], server.URL)
 		},
+		// announce FOLDER URL does what a running "arbor dev" does.
+		"announce": func(ts *testscript.TestScript, _ bool, args []string) {
+			withdraw, err := devdir.Dir(ts.MkAbs(args[0])).Announce(devdir.URL, args[1])
+			ts.Check(err)
+			ts.Defer(withdraw)
+		},
+		// noPreview NAME puts a proxy before the server, through which every deletion is too large to preview.
+		"noPreview": func(ts *testscript.TestScript, _ bool, args []string) {
+			target, err := url.Parse(ts.Getenv("ARBOR_SERVER"))
+			ts.Check(err)
+			server := httptest.NewServer(refusePreviews(httputil.NewSingleHostReverseProxy(target)))
+			ts.Defer(server.Close)
+			ts.Setenv(args[0], server.URL)
+		},
 		// await PATTERN COMMAND... repeats a command until its output matches.
 		"await": func(ts *testscript.TestScript, _ bool, args []string) {
 			storetest.Await(t, args[0], func() bool {
@@ -123,6 +142,17 @@ func commands(t *testing.T) map[string]func(*testscript.TestScript, bool, []stri
 			ts.Check(err)
 			ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(text), 0o600))
 		},
+	}
+}
+
+func refusePreviews(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte("deletionPreview")) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		_, _ = io.WriteString(w, `{"errors": [{"message": "too large", "extensions": {"code": "TOO_LARGE"}}]}`)
 	}
 }
 

@@ -39,9 +39,10 @@ func (t *target) connect() (*client.Client, error) {
 	return newClient(server, token)
 }
 
-// connectLocal is the only reader of the dev token, which so goes only to the URL beside it.
+// connectLocal is the only reader of the dev token, which so goes only to the server that announced it.
 func connectLocal(dir devdir.Dir, token string) (*client.Client, error) {
-	server, err := dir.Read(devdir.URL)
+	dir = dir.Expand()
+	server, err := dir.Announced(devdir.URL)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, failf(exitUnavailable, `no "arbor dev" is running in %s: start one, or give --server and --token`, dir)
 	}

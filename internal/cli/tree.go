@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -67,14 +66,10 @@ func deletionNote(r *resource.Resource) string {
 	if !r.Deleting() {
 		return ""
 	}
-	if holders := controllerFinalizers(r); len(holders) > 0 {
+	if holders := resource.ControllerFinalizers(r.Finalizers); len(holders) > 0 {
 		return "  [deleting, held by " + strings.Join(holders, ", ") + "]"
 	}
 	return "  [deleting]"
-}
-
-func controllerFinalizers(r *resource.Resource) []string {
-	return slices.DeleteFunc(slices.Clone(r.Finalizers), func(f string) bool { return f == resource.CascadeFinalizer })
 }
 
 // outline lists resources, parents first, with only what places them in the tree. The server writes

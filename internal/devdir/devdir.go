@@ -2,16 +2,21 @@
 package devdir
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
 )
 
 // The small files in the folder, beside PostgreSQL's data.
 const (
 	// Token holds the operator token.
 	Token = "token"
-	// URL and DatabaseURL say where the API and PostgreSQL listen, for as long as they do.
+	// URL and DatabaseURL say where the API and PostgreSQL listen. They are announced.
 	URL         = "url"
 	DatabaseURL = "database-url"
 	// DemoLoaded exists once the demo has been loaded.
@@ -30,6 +35,9 @@ func Default() Dir {
 	return Dir(filepath.Join(home, ".local", "share", "arbor"))
 }
 
+// Expand replaces a leading ~, which a shell leaves as it is in --data-dir=~/arbor.
+func (d Dir) Expand() Dir { return Dir(kong.ExpandPath(string(d))) }
+
 // Read returns the line in a file.
 func (d Dir) Read(name string) (string, error) {
 	text, err := os.ReadFile(filepath.Join(string(d), name))
@@ -41,9 +49,39 @@ func (d Dir) Write(name, line string) error {
 	return os.WriteFile(filepath.Join(string(d), name), []byte(line+"\n"), 0o600)
 }
 
-// Remove deletes files, if it can.
-func (d Dir) Remove(names ...string) {
-	for _, name := range names {
-		_ = os.Remove(filepath.Join(string(d), name))
+// Announce is Write for a line that is true only until withdraw is called or this process ends, however it ends.
+func (d Dir) Announce(name, line string) (withdraw func(), err error) {
+	if err := d.Write(name, line); err != nil {
+		return nil, err
 	}
+	file, err := d.lock(name, syscall.LOCK_EX)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		_ = os.Remove(file.Name())
+		_ = file.Close()
+	}, nil
+}
+
+// Announced is Read, but returns fs.ErrNotExist for a line that a killed process left behind.
+func (d Dir) Announced(name string) (string, error) {
+	file, err := d.lock(name, syscall.LOCK_SH|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return d.Read(name)
+	} else if err != nil {
+		return "", err
+	}
+	return "", errors.Join(fs.ErrNotExist, file.Close())
+}
+
+func (d Dir) lock(name string, how int) (*os.File, error) {
+	file, err := os.Open(filepath.Join(string(d), name))
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), how); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }

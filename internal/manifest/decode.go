@@ -51,14 +51,12 @@ func finalizer(into *[]string) decoder {
 	return func(name string, node *yaml.Node) error {
 		var finalizer string
 		err := text(&finalizer)(name, node)
-		if !setByServer(finalizer) {
+		if finalizer != resource.CascadeFinalizer {
 			*into = append(*into, finalizer)
 		}
 		return err
 	}
 }
-
-func setByServer(finalizer string) bool { return finalizer == resource.CascadeFinalizer }
 
 func owner(into *[]resource.OwnerReferenceInput) decoder {
 	return func(name string, node *yaml.Node) error {

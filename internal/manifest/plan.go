@@ -13,8 +13,6 @@ const maxBatchBytes = 8<<20 - 16<<10
 // Step is one operation of a plan.
 type Step struct {
 	Input resource.ApplyInput
-	// Path is the resource's path, if its kind is known and its parent is given as a path.
-	Path string
 	// Source is the document that a failure of the step is about.
 	Source *Document
 	// Auxiliary marks a step that only moves the storage version of Source, a definition.
@@ -46,7 +44,7 @@ func Plan(documents []*Document, registered []resource.DefinitionSpec) ([]Step, 
 		if version, declared := x.declaredVersion(d); declared {
 			p.moveStorage(x.definitions[d.kind()], version.Name)
 		}
-		p.steps = append(p.steps, Step{Input: d.Input, Path: x.path(d), Source: d})
+		p.steps = append(p.steps, Step{Input: d.Input, Source: d})
 	}
 	for _, d := range sorted {
 		if spec := x.specs[d]; spec != nil {

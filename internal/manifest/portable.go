@@ -32,7 +32,7 @@ type PortableMetadata struct {
 func Authored(m resource.Manifest, paths map[uuid.UUID]string) Portable {
 	metadata := PortableMetadata{
 		Name: m.Metadata.Name, Parent: m.Metadata.Parent, Labels: m.Metadata.Labels, Annotations: m.Metadata.Annotations,
-		Finalizers: slices.DeleteFunc(slices.Clone(m.Metadata.Finalizers), setByServer),
+		Finalizers: resource.ControllerFinalizers(m.Metadata.Finalizers),
 	}
 	for _, owner := range m.Metadata.OwnerReferences {
 		in := resource.OwnerReferenceInput{Ref: paths[owner.UID], BlockOwnerDeletion: owner.BlockOwnerDeletion}

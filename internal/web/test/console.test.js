@@ -74,6 +74,24 @@ test("a deletion that the collector can move is draining", async (t) => {
   await page.unrouteAll({ behavior: "wait" });
 });
 
+test("a tree that is too large to preview can still be deleted", async (t) => {
+  await write(arbor, organization("huge"));
+  const page = await openConsole(t, browser, arbor);
+  // The real limit is a million resources.
+  await page.route("**/graphql", (route) =>
+    route.request().postData()?.includes("query Preview")
+      ? route.fulfill({ json: { errors: [{ message: "too large", extensions: { code: "TOO_LARGE" } }] } })
+      : route.fallback());
+  await visit(page, "resources/organizations/huge");
+  await button(page, "Delete…").click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByText("too many resources to preview").waitFor();
+  assert.ok(await button(dialog, "Delete").isDisabled());
+  await dialog.getByLabel("Type huge to confirm").fill("huge");
+  await button(dialog, "Delete").click();
+  await page.getByText("This resource is gone").waitFor();
+});
+
 test("the delete dialog previews, calls out what lies outside, and asks for the name", async (t) => {
   const page = await openConsole(t, browser, arbor);
   const { uid } = (await read(arbor, "clusters/globex/eu-west")) ?? assert.fail();

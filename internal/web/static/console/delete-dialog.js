@@ -31,6 +31,8 @@ export function DeleteDialog({ resource, onClose }) {
   /** @type {Preview | undefined} */
   const preview = result.data?.resource?.deletionPreview;
   const others = preview ? preview.totalCount + preview.hiddenCount : 0;
+  const tooLarge = result.error?.code === "TOO_LARGE";
+  const asksName = others > 0 || tooLarge;
 
   async function act() {
     const { deleteResource } = await request(deleteMutation, { uid });
@@ -38,9 +40,11 @@ export function DeleteDialog({ resource, onClose }) {
   }
   return html`
     <${Confirm} title="Delete ${kind} ${name}?" verb=${others ? `Delete ${count(others + 1, "resource")}` : "Delete"}
-      ready=${!!preview && !result.error && (others === 0 || typed.trim() === name)} act=${act} onClose=${onClose}>
-      ${loaded(result, () => (preview ? html`<${Reach} resource=${resource} preview=${preview} />` : html`<p>It is gone already.</p>`))}
-      ${others > 0 && html`
+      ready=${(tooLarge || (!!preview && !result.error)) && (!asksName || typed.trim() === name)} act=${act} onClose=${onClose}>
+      ${tooLarge
+        ? html`<${Callout} tone="danger" title="This deletes too many resources to preview"><p>It cannot be undone.</p><//>`
+        : loaded(result, () => (preview ? html`<${Reach} resource=${resource} preview=${preview} />` : html`<p>It is gone already.</p>`))}
+      ${asksName && html`
         <label className="field">
           <span>Type <code>${name}</code> to confirm</span>
           <input value=${typed} autoComplete="off" spellCheck=${false} onChange=${(/** @type {any} */ event) => setTyped(event.target.value)} />
