@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,10 +39,9 @@ func (g grant) covers(l lineage, plural string) bool {
 func (c *Catalog) rights(actor resource.Actor) rights {
 	a := rights{Actor: actor, catalog: c}
 	for _, g := range actor.Grants {
-		if under, err := c.scope(g.Under, ""); err == nil && under == nil {
-			a.grants = append(a.grants, grant{Grant: g})
-		} else if err == nil {
-			a.grants = append(a.grants, grant{Grant: g, under: under.lineage})
+		// A grant under a kind that is not registered covers nothing.
+		if under, err := c.scope(g.Under, ""); err == nil {
+			a.grants = append(a.grants, grant{Grant: g, under: cmp.Or(under, new(scope)).lineage})
 		}
 	}
 	return a

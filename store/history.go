@@ -156,16 +156,16 @@ func (r *reader) whereKindsEver(st *statement, names []string) error {
 	if names == nil {
 		return nil
 	}
-	var gone, registered []string
+	var plurals, kindNames []string
 	for _, name := range names {
 		if resource.IsLabel(name) {
-			gone = append(gone, name)
+			plurals = append(plurals, name)
 		} else {
-			registered = append(registered, name)
+			kindNames = append(kindNames, name)
 		}
 	}
-	plurals, err := r.kinds().plurals(registered)
-	st.wherePlural(append(plurals, gone...))
+	resolved, err := r.kinds().plurals(kindNames)
+	st.wherePlural(append(resolved, plurals...))
 	return err
 }
 
