@@ -27,8 +27,8 @@
 //     change the row, FOR UPDATE to remove it.
 //
 // Advisory locks are taken by a statement of their own, so that the snapshot of the next sees whoever
-// was waited for. That one takes the row locks, and returns each row as it is once locked. What a
-// step must know of other rows under those locks, such as blockers and cycles, it asks later still.
+// was waited for. That one takes the row locks and loads the rows. What must be true under those
+// locks, such as that there is no tombstone, blocker or cycle, is asked by later statements still.
 //
 // # Deletion
 //
@@ -43,11 +43,14 @@
 // # The change log
 //
 // A write inserts its records into pending_changes, and takes no lock for that, so commits never wait
-// for each other. Records get their positions only after they have committed: whoever holds the
-// numbering lock moves those that it can see into changes, in the order of their insertion. A late
-// commit therefore gets a late position, and no reader can pass it by. Two changes to one row are
-// inserted in turn, under the row's lock, so they keep their order.
+// for each other. Positions come later: whoever holds the numbering lock moves the records that it can
+// see into changes, in the order of their insertion. A late commit therefore gets a late position, and
+// no reader can pass it by. Two changes to one row are inserted in turn, under the row's lock, so they
+// keep their order.
 //
 // Any process may number, and one does whenever it reads the log. While a process has watchers, its
 // feed reads each record once and keeps the latest in memory. A watcher that falls behind reads the table.
+//
+// A small write in a process with watchers tries the numbering lock just before its commit. If it gets
+// it, it numbers its own records after all that have committed, and so publishes them with one commit.
 package store

@@ -20,21 +20,23 @@ type Held struct {
 
 var errAbandoned = errors.New("the test rolled the write back")
 
-// Hold runs the write that an input of package resource describes, and stops short of the commit.
-// The end of the test rolls it back.
-func (s *Store) Hold(t testing.TB, actor resource.Actor, input any) *Held {
+// Hold runs the writes that inputs of package resource describe, and stops short of the commit.
+// The end of the test rolls them back. The Result is that of the last.
+func (s *Store) Hold(t testing.TB, actor resource.Actor, inputs ...any) *Held {
 	t.Helper()
-	one, err := stepFor(actor, input)
-	require.NoError(t, err)
+	steps := column(inputs, func(input any) step {
+		one, err := stepFor(actor, input)
+		require.NoError(t, err)
+		return one
+	})
 	ctx, h, open := t.Context(), &Held{t: t, verdict: make(chan error), end: make(chan error, 1)}, make(chan struct{}, 1)
 	go func() {
 		h.end <- s.transact(ctx, txOptions{}, func(tx *tx) (err error) {
-			if err = tx.prepare(ctx, job{actor, one}); err != nil {
+			results := make([]resource.Result, len(steps))
+			if err = tx.runAll(ctx, actor, steps, results); err != nil {
 				return err
 			}
-			if h.Result, err = one.run(ctx, tx, actor); err != nil {
-				return err
-			}
+			h.Result = results[len(steps)-1]
 			if err = tx.query(ctx, func() {}); err != nil {
 				return err
 			}
@@ -107,4 +109,15 @@ func (s *Store) Ground() (waiting func() int, takeOff func()) {
 			c.shuttle(c.board())
 		}
 	}
+}
+
+// HoldNumbering takes the numbering lock, as another process would in the middle of a pass.
+func (s *Store) HoldNumbering(t testing.TB) (release func()) {
+	tx, err := s.pool.Begin(t.Context())
+	require.NoError(t, err)
+	release = func() { _ = tx.Rollback(context.Background()) }
+	t.Cleanup(release)
+	_, err = tx.Exec(t.Context(), `SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, lockNumbering)
+	require.NoError(t, err)
+	return release
 }

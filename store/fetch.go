@@ -99,6 +99,9 @@ func (t *tx) fetch(ctx context.Context, p *plan) error {
 		if len(addresses) > 0 {
 			t.queueLoad(p, addresses, claims)
 		}
+		if p.needs()&needAttach != 0 {
+			t.queueTombstones(claims)
+		}
 		t.queueRow(`SELECT version FROM resource_store.catalog`, nil, (*[16]byte)(&version))
 	})
 	if err != nil || version == t.catalog.version {
@@ -115,11 +118,7 @@ func (t *tx) fetch(ctx context.Context, p *plan) error {
 }
 
 func (t *tx) queueAdvisoryLocks(p *plan, claims []any) {
-	var all need
-	for _, n := range p.claims {
-		all |= n
-	}
-	if len(p.locks) == 0 && all&(needAttach|needRemove) == 0 {
+	if len(p.locks) == 0 && p.needs()&(needAttach|needRemove) == 0 {
 		return
 	}
 	keys := slices.Collect(maps.Keys(p.locks))
@@ -156,8 +155,8 @@ const entryFields = (AllFields | fieldAncestors | fieldCause) &^ (FieldSpec | Fi
 
 var entryColumns = entryFields.list()
 
-// loadClaimed returns the statement that locks and loads the claims, in uid order. It has only the parts
-// that the needs call for, since each costs time even if no row uses it.
+// loadClaimed returns the statement that locks and loads the claims, in uid order. It has only the locks
+// that the needs call for, since each costs time even if no row takes it.
 func loadClaimed(needs []need) string {
 	var ways []string
 	for _, lock := range rowLocks {
@@ -166,14 +165,8 @@ func loadClaimed(needs []need) string {
 				WHERE uid = c.uid AND c.need BETWEEN %d AND %d OFFSET 0 %s) r`, lock.least, lock.most, lock.clause))
 		}
 	}
-	dying := `NULL`
-	if slices.ContainsFunc(needs, func(n need) bool { return n&needAttach != 0 }) {
-		dying = `SELECT min(lineage) FILTER (WHERE deletion_timestamp IS NOT NULL)
-			FROM resource_store.resources WHERE uid = ANY(r.ancestor_uids) AND c.need & 1 <> 0`
-	}
 	return `
-		SELECT c.i, coalesce((` + dying + `), ''),
-		       CASE WHEN c.need & 2 <> 0 THEN r.spec END, CASE WHEN c.need & 2 <> 0 THEN r.status END, ` + entryColumns + `
+		SELECT c.i, CASE WHEN c.need & 2 <> 0 THEN r.spec END, CASE WHEN c.need & 2 <> 0 THEN r.status END, ` + entryColumns + `
 		FROM (SELECT * FROM ` + claimed + ` c WHERE uid IS NOT NULL ORDER BY uid, need DESC) c
 		LEFT JOIN LATERAL (` + strings.Join(ways, ` UNION ALL `) + `) r ON true`
 }
@@ -182,14 +175,13 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any) {
 	for _, a := range addresses {
 		// A row that was seen without a lock may have gone since.
 		if e, _ := t.known(a, needLook); e != nil && e.has == 0 {
-			delete(t.byUID, e.UID)
-			delete(t.byLineage, e.lineage)
+			t.drop(e)
 		}
 		t.absent[a] = true
 	}
 	t.queueRows(loadClaimed(slices.Collect(maps.Values(p.claims))), claims, func(rows pgx.Rows) error {
 		var position int
-		if values := rows.RawValues(); values[4] == nil {
+		if values := rows.RawValues(); values[3] == nil {
 			// There is no such uid. If a path led to it, the row was removed while the statement waited.
 			// Another may have the path now, so find must ask again.
 			err := rows.Scan(append([]any{&position}, make([]any, len(values)-1)...)...)
@@ -198,9 +190,8 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any) {
 			}
 			return err
 		}
-		var dying string
 		var spec, status []byte
-		found, err := entryFields.scan(rows, &position, &dying, &spec, &status)
+		found, err := entryFields.scan(rows, &position, &spec, &status)
 		if err != nil {
 			return err
 		}
@@ -210,7 +201,31 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any) {
 		}
 		a := addresses[position-1]
 		delete(t.absent, a)
-		t.merge(&entry{row: found, has: p.claims[a], dying: lineage(dying)})
+		t.merge(&entry{row: found, has: p.claims[a]})
 		return nil
 	})
+}
+
+// queueTombstones looks for tombstones at and above the rows that are to be attached to. That takes a
+// statement after the lock, because FOR KEY SHARE returns a row as the snapshot has it, even if it has
+// since been tombstoned and passed by the collector.
+func (t *tx) queueTombstones(claims []any) {
+	t.queueRows(`
+		SELECT c.uid, highest, lowest FROM `+claimed+` c, LATERAL (
+			SELECT min(lineage) FILTER (WHERE deletion_timestamp IS NOT NULL), max(lineage) FILTER (WHERE deletion_timestamp IS NOT NULL)
+			FROM resource_store.resources
+			WHERE uid = ANY((SELECT ancestor_uids || uid FROM resource_store.resources WHERE uid = c.uid)::uuid[]) AND c.need & 1 <> 0
+		) tombstones (highest, lowest)
+		WHERE highest IS NOT NULL`,
+		claims, func(rows pgx.Rows) error {
+			var uid [16]byte
+			var highest, lowest lineage
+			err := rows.Scan(&uid, &highest, &lowest)
+			if e := t.byUID[uid]; e != nil && e.lineage == lowest && !e.Deleting() {
+				t.drop(e)
+			} else if e != nil {
+				e.dying = highest
+			}
+			return err
+		})
 }

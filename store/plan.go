@@ -85,6 +85,14 @@ func (p *plan) want(a address, n need) {
 	p.claims[a] |= n
 }
 
+// needs returns all that the claims need between them.
+func (p *plan) needs() (all need) {
+	for _, n := range p.claims {
+		all |= n
+	}
+	return all
+}
+
 func (p *plan) lock(key int32, exclusive bool) { p.locks[key] = p.locks[key] || exclusive }
 
 func groupLock(group string) int32 {

@@ -180,3 +180,31 @@ func TestChildKindAndTheDeletionOfItsParentNeverBothSucceed(t *testing.T) {
 	deletion.Commit()
 	wantCode(t, resource.NotFound, <-loser)
 }
+
+// A key-share lock does not wait for a tombstoning update, and returns the row as it was before.
+func TestOwnerThatIsTombstonedWhileAWriteWaitsForAnotherIsRefused(t *testing.T) {
+	w := newWorld(t)
+	first, second := w.Widget(w.acme, "first"), w.Widget(w.acme, "second", finalized)
+	holder := w.Connect()
+	_, err := holder.Exec(t.Context(), `BEGIN; SELECT FROM resource_store.resources WHERE name = 'first' FOR UPDATE`)
+	require.NoError(t, err)
+	done := w.startBlocked(w.widgetInput("owned", storetest.OwnedBy(first), storetest.OwnedBy(second)))
+
+	w.exec(`UPDATE resource_store.resources SET deletion_timestamp = now() WHERE name = 'second'`)
+	_, err = holder.Exec(t.Context(), `COMMIT`)
+	require.NoError(t, err)
+
+	wantCode(t, resource.Terminating, <-done)
+}
+
+func TestWriteByPathFindsTheResourceThatReplacedTheOneItWaitedFor(t *testing.T) {
+	w := newWorld(t)
+	old := w.Widget(w.acme, "blue")
+	held := w.Store.Hold(t, ops, resource.DeleteInput{Ref: old.Path}, w.widgetInput("blue"))
+	done := w.startBlocked(resource.StatusInput{Ref: old.Path, Status: []byte(`1`)})
+
+	held.Commit()
+
+	require.NoError(t, <-done)
+	w.wantRecords(w.at(old.Path), resource.ChangeCreated, resource.ChangeStatusUpdated)
+}

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -107,4 +108,15 @@ func TestWritesQueuedOnOneRowHoldUpNoDeleteOfAnother(t *testing.T) {
 	for _, done := range queued {
 		require.NoError(t, <-done)
 	}
+}
+
+func TestLargeRowIsWrittenApartFromItsFlight(t *testing.T) {
+	w := newWorld(t)
+	small, large := w.Widget(w.acme, "small"), w.Widget(w.acme, "large", storetest.Spec(`{"text": "`+strings.Repeat("x", 200_000)+`"}`))
+	for _, done := range w.together(statusOf(small, `1`), statusOf(large, `1`), w.widgetInput("new")) {
+		require.NoError(t, <-done)
+	}
+	const commits = `SELECT count(DISTINCT xmin::text) FROM resource_store.resources WHERE name = ANY($1)`
+	require.Equal(t, 1, w.number(commits, []string{"small", "new"}))
+	require.Equal(t, 2, w.number(commits, []string{"small", "large"}))
 }

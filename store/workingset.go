@@ -20,7 +20,7 @@ type entry struct {
 	*row
 	// has is what the row's locks allow. Its spec and status are loaded if that includes needChange.
 	has need
-	// dying is the highest of its ancestors that is a tombstone. It is loaded with needAttach.
+	// dying is the highest tombstone at or above it. It is loaded with needAttach.
 	dying lineage
 }
 
@@ -31,6 +31,12 @@ func (w *workingSet) forget() {
 }
 
 func (w *workingSet) remember(e *entry) { w.byUID[e.UID], w.byLineage[e.lineage] = e, e }
+
+// drop has the row fetched again when it is next needed.
+func (w *workingSet) drop(e *entry) {
+	delete(w.byUID, e.UID)
+	delete(w.byLineage, e.lineage)
+}
 
 // merge remembers a row that was just loaded, with what was known of it. One that was loaded for a
 // change stays as it is: nobody else can have changed it, and a weaker claim may have seen an older state.
