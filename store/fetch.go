@@ -85,23 +85,22 @@ const claimed = `(
 	FROM unnest($1::uuid[], $2::text[], $3::smallint[]) WITH ORDINALITY c (uid, below, need, i)
 	OFFSET 0)`
 
-// fetch takes p's locks, loads its rows, and then brings the catalog up to date.
-func (t *tx) fetch(ctx context.Context, p *plan) error {
-	addresses := slices.Collect(maps.Keys(p.claims))
-	claims := []any{
+// claimArgs returns the parameters of claimed.
+func (p *plan) claimArgs(addresses []address) []any {
+	return []any{
 		column(addresses, func(a address) pgtype.UUID { return pgtype.UUID{Bytes: a.uid, Valid: a.uid != uuid.Nil} }),
 		column(addresses, func(a address) string { return string(a.below) }),
 		column(addresses, func(a address) int16 { return int16(p.claims[a]) }),
 	}
+}
+
+// fetch takes p's locks, loads its rows, and then brings the catalog up to date.
+func (t *tx) fetch(ctx context.Context, p *plan) error {
 	var version uuid.UUID
 	err := t.query(ctx, func() {
-		t.queueAdvisoryLocks(p, claims)
-		if len(addresses) > 0 {
-			t.queueLoad(p, addresses, claims)
-		}
-		if p.needs()&needAttach != 0 {
-			t.queueTombstones(claims)
-		}
+		t.queueAdvisoryLocks(p)
+		t.queueLoad(p)
+		t.queueTombstones(p)
 		t.queueRow(`SELECT version FROM resource_store.catalog`, nil, (*[16]byte)(&version))
 	})
 	if err != nil || version == t.catalog.version {
@@ -117,8 +116,9 @@ func (t *tx) fetch(ctx context.Context, p *plan) error {
 	return nil
 }
 
-func (t *tx) queueAdvisoryLocks(p *plan, claims []any) {
-	if len(p.locks) == 0 && p.needs()&(needAttach|needRemove) == 0 {
+func (t *tx) queueAdvisoryLocks(p *plan) {
+	rows := p.needing(needAttach | needRemove)
+	if len(p.locks) == 0 && len(rows) == 0 {
 		return
 	}
 	keys := slices.Collect(maps.Keys(p.locks))
@@ -129,11 +129,11 @@ func (t *tx) queueAdvisoryLocks(p *plan, claims []any) {
 			FROM (
 				SELECT * FROM unnest($4::int[], $5::boolean[])
 				UNION ALL
-				SELECT $7 + abs(uuid_hash(uid) % $8), need & 4 <> 0 FROM `+claimed+` c WHERE need & 5 <> 0 AND uid IS NOT NULL
+				SELECT $7 + abs(uuid_hash(uid) % $8), need & 4 <> 0 FROM `+claimed+` c WHERE uid IS NOT NULL
 			) wanted (key, exclusive)
 			GROUP BY key ORDER BY key
 		) locks`,
-		append(claims[:3:3], keys, column(keys, func(key int32) bool { return p.locks[key] }), lockSpace, lockRows, lockStripes)...)
+		append(p.claimArgs(rows), keys, column(keys, func(key int32) bool { return p.locks[key] }), lockSpace, lockRows, lockStripes)...)
 	if t.held == nil {
 		t.held = map[int32]bool{}
 	}
@@ -171,7 +171,11 @@ func loadClaimed(needs []need) string {
 		LEFT JOIN LATERAL (` + strings.Join(ways, ` UNION ALL `) + `) r ON true`
 }
 
-func (t *tx) queueLoad(p *plan, addresses []address, claims []any) {
+func (t *tx) queueLoad(p *plan) {
+	addresses := slices.Collect(maps.Keys(p.claims))
+	if len(addresses) == 0 {
+		return
+	}
 	for _, a := range addresses {
 		// A row that was seen without a lock may have gone since.
 		if e, _ := t.known(a, needLook); e != nil && e.has == 0 {
@@ -179,7 +183,7 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any) {
 		}
 		t.absent[a] = true
 	}
-	t.queueRows(loadClaimed(slices.Collect(maps.Values(p.claims))), claims, func(rows pgx.Rows) error {
+	t.queueRows(loadClaimed(slices.Collect(maps.Values(p.claims))), p.claimArgs(addresses), func(rows pgx.Rows) error {
 		var position int
 		if values := rows.RawValues(); values[3] == nil {
 			// There is no such uid. If a path led to it, the row was removed while the statement waited.
@@ -209,15 +213,19 @@ func (t *tx) queueLoad(p *plan, addresses []address, claims []any) {
 // queueTombstones looks for tombstones at and above the rows that are to be attached to. That takes a
 // statement after the lock, because FOR KEY SHARE returns a row as the snapshot has it, even if it has
 // since been tombstoned and passed by the collector.
-func (t *tx) queueTombstones(claims []any) {
+func (t *tx) queueTombstones(p *plan) {
+	addresses := p.needing(needAttach)
+	if len(addresses) == 0 {
+		return
+	}
 	t.queueRows(`
 		SELECT c.uid, highest, lowest FROM `+claimed+` c, LATERAL (
 			SELECT min(lineage) FILTER (WHERE deletion_timestamp IS NOT NULL), max(lineage) FILTER (WHERE deletion_timestamp IS NOT NULL)
 			FROM resource_store.resources
-			WHERE uid = ANY((SELECT ancestor_uids || uid FROM resource_store.resources WHERE uid = c.uid)::uuid[]) AND c.need & 1 <> 0
+			WHERE uid = ANY((SELECT ancestor_uids || uid FROM resource_store.resources WHERE uid = c.uid)::uuid[])
 		) tombstones (highest, lowest)
 		WHERE highest IS NOT NULL`,
-		claims, func(rows pgx.Rows) error {
+		p.claimArgs(addresses), func(rows pgx.Rows) error {
 			var uid [16]byte
 			var highest, lowest lineage
 			err := rows.Scan(&uid, &highest, &lowest)

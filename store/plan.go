@@ -85,12 +85,14 @@ func (p *plan) want(a address, n need) {
 	p.claims[a] |= n
 }
 
-// needs returns all that the claims need between them.
-func (p *plan) needs() (all need) {
-	for _, n := range p.claims {
-		all |= n
+// needing returns the addresses that have any of these needs.
+func (p *plan) needing(n need) (addresses []address) {
+	for a, needed := range p.claims {
+		if needed&n != 0 {
+			addresses = append(addresses, a)
+		}
 	}
-	return all
+	return addresses
 }
 
 func (p *plan) lock(key int32, exclusive bool) { p.locks[key] = p.locks[key] || exclusive }
