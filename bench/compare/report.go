@@ -40,6 +40,8 @@ type result struct {
 	Medians  map[string]float64   `json:"medians"`
 	Samples  map[string][]float64 `json:"samples"`
 	Verdicts []verdict            `json:"verdicts,omitempty"`
+	// CPU has the percentage of all cores, by system and user.
+	CPU map[string]map[string]float64 `json:"cpuPercent,omitempty"`
 }
 
 // verdict has a ratio above 1 if Arbor does better than the peer.
@@ -56,7 +58,9 @@ func newReport(o options, contenders []contender, s samples) report {
 		r.Setups[c.name] = c.setup
 	}
 	for _, w := range o.workloads {
-		r.Results = append(r.Results, newResult(w, s[w.name]))
+		result := newResult(w, s[w.name])
+		result.CPU = s.cpuShares(w.name)
+		r.Results = append(r.Results, result)
 	}
 	return r
 }
@@ -130,6 +134,8 @@ func (r report) print(systems []string) {
 		rows = append(rows, append(row, strings.Join(verdicts, "; ")))
 	}
 	table.Print(rows)
+	fmt.Println()
+	r.printCPU(slices.DeleteFunc(slices.Clone(systems), func(system string) bool { return system == floorName }))
 	fmt.Printf("\nMedians. Rounds: %d. Scale: %g. Cores, shared with the load: %d.\n", r.Rounds, r.Scale, r.Cores)
 	for _, system := range systems {
 		fmt.Printf("%s: %s\n", system, r.Setups[system])

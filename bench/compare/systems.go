@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"maps"
 	"strings"
 
 	"github.com/arbor-store/arbor/bench/fixture"
@@ -9,7 +10,7 @@ import (
 	"github.com/arbor-store/arbor/bench/kubernetes"
 	"github.com/arbor-store/arbor/bench/load"
 	"github.com/arbor-store/arbor/bench/postgraphile"
-	"github.com/arbor-store/arbor/bench/postgres"
+	"github.com/arbor-store/arbor/bench/proc"
 )
 
 const (
@@ -105,13 +106,16 @@ func enterPostGraphile(ctx context.Context, o options) (contender, error) {
 }
 
 func enterFloor(o options) contender {
-	const setup = "the floor: one statement on Arbor's tables, one row and its change record to a transaction"
+	const setup = "the floor: for lists, Arbor's own statements; otherwise one statement and commit for a row and its record"
 	return contender{floorName, setup, func(ctx context.Context, dir string) (map[string]float64, error) {
-		db, err := postgres.Start(ctx, *o.build, dir)
+		figures, err := floor.Rows(ctx, *o.build, dir, o.tree(), o.duration())
 		if err != nil {
 			return nil, err
 		}
-		defer db.Stop()
-		return floor.Measure(ctx, db, dir, o.tree(), o.duration())
+		return figures, proc.InScratch(func(dir string) error {
+			lists, err := floor.Lists(ctx, *o.build, dir, o.tree())
+			maps.Copy(figures, lists)
+			return err
+		})
 	}}
 }

@@ -61,10 +61,7 @@ func (r round) run(ctx context.Context) (map[string]float64, error) {
 		if i > 0 && !r.runs(w.name) {
 			continue
 		}
-		switch figure, err := w.measure(r, ctx); {
-		case err == nil:
-			figures[w.name] = figure
-		case !errors.Is(err, errors.ErrUnsupported):
+		if err := r.profile(ctx, w, figures); err != nil && !errors.Is(err, errors.ErrUnsupported) {
 			return nil, fmt.Errorf("%s: %w", w.name, err)
 		}
 	}

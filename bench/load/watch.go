@@ -60,6 +60,9 @@ type Feed struct {
 	Write func(i int, status string) error
 }
 
+// LatencyPause comes before each timed write, which would otherwise queue behind what the server does after the last.
+const LatencyPause = 2 * time.Millisecond
+
 // Latency returns the median milliseconds from sending a write until one watcher has it.
 func (f Feed) Latency(ctx context.Context, writes int) (float64, error) {
 	a, err := f.Gather(ctx, 1, writes)
@@ -68,8 +71,7 @@ func (f Feed) Latency(ctx context.Context, writes int) (float64, error) {
 	}
 	defer a.Close()
 	return MedianOf(ctx, writes, func(i int) (float64, error) {
-		// Without a pause, a write would queue behind what the server does after the one before.
-		time.Sleep(2 * time.Millisecond)
+		time.Sleep(LatencyPause)
 		return a.Deliver(i)
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,12 +15,33 @@ import (
 
 // DelayCommits makes every flush of the log take so much longer, as on a cloud disk. Zero undoes it.
 func DelayCommits(ctx context.Context, databaseURL string, delay time.Duration) error {
-	err := Exec(ctx, databaseURL, fmt.Sprint(`ALTER SYSTEM SET commit_delay = `, delay.Microseconds()),
-		`ALTER SYSTEM SET commit_siblings = 0`, `SELECT pg_reload_conf()`)
-	if err != nil {
+	if err := configure(ctx, databaseURL, "commit_siblings", "0"); err != nil {
 		return err
 	}
-	return awaitZero(ctx, databaseURL, fmt.Sprint(`SELECT current_setting('commit_delay')::int - `, delay.Microseconds()))
+	return configure(ctx, databaseURL, "commit_delay", fmt.Sprint(delay.Microseconds()))
+}
+
+// configure changes a setting of the whole server, and waits until it is in force.
+func configure(ctx context.Context, databaseURL, name, value string) error {
+	if err := Exec(ctx, databaseURL, `ALTER SYSTEM SET `+name+` = '`+value+`'`, `SELECT pg_reload_conf()`); err != nil {
+		return err
+	}
+	return awaitZero(ctx, databaseURL, `SELECT (current_setting('`+name+`') <> '`+value+`')::int`)
+}
+
+// Overhear returns PostgreSQL's log of the statements that it runs during do, for `arbor dev` in a folder.
+func Overhear(ctx context.Context, databaseURL, dir string, do func() error) (string, error) {
+	if err := configure(ctx, databaseURL, "log_statement", "all"); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "postgres.log")
+	before, beforeErr := os.ReadFile(path)
+	doErr := do()
+	after, afterErr := os.ReadFile(path)
+	if err := errors.Join(beforeErr, doErr, afterErr); err != nil {
+		return "", err
+	}
+	return string(after[len(before):]), configure(ctx, databaseURL, "log_statement", "none")
 }
 
 // AwaitQuiet waits until every change is in the log and autovacuum is at rest.

@@ -18,7 +18,7 @@ import (
 // Server is a running PostgreSQL, which listens only on a Unix socket.
 type Server struct {
 	*proc.Process
-	URL, BinDir string
+	URL string
 }
 
 // Start has `arbor dev` make a database in an empty folder, stops it, and starts PostgreSQL on what it left.
@@ -34,7 +34,7 @@ func Start(ctx context.Context, build arbor.Build, dir string) (*Server, error) 
 		return nil, err
 	}
 	server.Dir = dir
-	s := &Server{URL: "postgres:///postgres?" + url.Values{"host": {data}, "port": {"5432"}, "user": {"arbor"}}.Encode(), BinDir: filepath.Dir(server.Program)}
+	s := &Server{URL: "postgres:///postgres?" + url.Values{"host": {data}, "port": {"5432"}, "user": {"arbor"}}.Encode()}
 	if s.Process, err = server.Start(); err != nil {
 		return nil, err
 	}
@@ -47,6 +47,12 @@ func Start(ctx context.Context, build arbor.Build, dir string) (*Server, error) 
 		return nil, err
 	}
 	return s, nil
+}
+
+// Program returns the path of a program that comes with the PostgreSQL that `arbor dev` ran in a folder.
+func Program(dir, name string) (string, error) {
+	server, err := launchLike(filepath.Join(dir, "postgres"))
+	return filepath.Join(filepath.Dir(server.Program), name), err
 }
 
 // launchLike repeats the command that last ran on the data, under the account that owns it.

@@ -36,10 +36,11 @@ func PeakMegabytes(pid int) (float64, error) {
 	})
 }
 
-// CPUSeconds returns the time that the processes have run for.
+// CPUSeconds returns the time that the processes have run for, with that of their children that have ended.
 func CPUSeconds(pids ...int) (float64, error) {
 	return sum(pids, func(p procfs.Proc) (float64, error) {
 		stat, err := p.Stat()
+		stat.UTime, stat.STime = stat.UTime+uint(stat.CUTime), stat.STime+uint(stat.CSTime)
 		return stat.CPUTime(), err
 	})
 }

@@ -1,21 +1,15 @@
-// Package floor has pgbench do the least that Arbor's tables need for a create, a get and a status write:
-// the row and its change record in one statement, one row to a transaction, with no locks on parents and no numbering.
 package floor
 
 import (
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
-	"regexp"
-	"strconv"
 	"time"
 
+	"github.com/arbor-store/arbor/bench/arbor"
 	"github.com/arbor-store/arbor/bench/fixture"
 	"github.com/arbor-store/arbor/bench/load"
 	"github.com/arbor-store/arbor/bench/postgres"
-	"github.com/arbor-store/arbor/bench/proc"
 )
 
 const recordColumns = `uid, parent_uid, revision, generation, created_at, updated_at, api_version, kind, plural, discriminator,
@@ -50,41 +44,31 @@ const (
 			status = jsonb_build_object('phase', 'Ready', 'attempt', revision) WHERE ` + picked
 )
 
-// Measure returns transactions a second, by workload.
-func Measure(ctx context.Context, db *postgres.Server, dir string, tree fixture.Tree, duration time.Duration) (map[string]float64, error) {
-	err := postgres.Exec(ctx, db.URL, fmt.Sprintf(setUp, fixture.Spec(0), tree.Widgets))
+// Rows measures the least that Arbor's tables need for a create, a get and a status write: the row and its
+// record in one statement, one to a transaction, with no locks on parents and no numbering. Arbor's own
+// statements would be no floor here, since it spreads their cost over several callers.
+func Rows(ctx context.Context, build arbor.Build, dir string, tree fixture.Tree, duration time.Duration) (map[string]float64, error) {
+	db, err := postgres.Start(ctx, build, dir)
 	if err != nil {
 		return nil, err
 	}
-	forAWhile := fmt.Sprint("--time=", math.Ceil(duration.Seconds()))
-	rates := map[string]float64{}
+	defer db.Stop()
+	if err := postgres.Exec(ctx, db.URL, fmt.Sprintf(setUp, fixture.Spec(0), tree.Widgets)); err != nil {
+		return nil, err
+	}
+	p, figures := pgbench{db.URL, dir}, map[string]float64{}
+	widgets, gadgets := fmt.Sprint("--define=widgets=", tree.Widgets), fmt.Sprint("--define=gadgets=", tree.Gadgets)
+	forAWhile, write := fmt.Sprint("--time=", math.Ceil(duration.Seconds())), pick+recorded("STATUS_UPDATED", status)
 	for _, run := range []struct{ workload, script, length string }{
 		{"create", recorded("CREATED", create), fmt.Sprint("--transactions=", (tree.Gadgets+load.Clients-1)/load.Clients)},
 		{"get", pick + get, forAWhile},
-		{"status", pick + recorded("STATUS_UPDATED", status), forAWhile},
+		{"status", write, forAWhile},
 	} {
-		if rates[run.workload], err = pgbench(ctx, db, dir, tree, run.script, run.length); err != nil {
+		if figures[run.workload], err = p.rate(ctx, run.script, run.length, widgets, gadgets, fmt.Sprint("--client=", load.Clients)); err != nil {
 			return nil, err
 		}
 	}
-	return rates, nil
-}
-
-var ratePattern = regexp.MustCompile(`tps = ([0-9.]+)`)
-
-func pgbench(ctx context.Context, db *postgres.Server, dir string, tree fixture.Tree, script, length string) (float64, error) {
-	path := filepath.Join(dir, "script.sql")
-	if err := os.WriteFile(path, []byte(script+"\n"), 0o600); err != nil {
-		return 0, err
-	}
-	output, err := proc.Output(ctx, dir, filepath.Join(db.BinDir, "pgbench"), "--no-vacuum", "--protocol=prepared", "--file", path, length,
-		fmt.Sprint("--client=", load.Clients), fmt.Sprint("--define=widgets=", tree.Widgets), fmt.Sprint("--define=gadgets=", tree.Gadgets), db.URL)
-	if err != nil {
-		return 0, err
-	}
-	match := ratePattern.FindStringSubmatch(output)
-	if match == nil {
-		return 0, fmt.Errorf("pgbench printed no rate:\n%s", output)
-	}
-	return strconv.ParseFloat(match[1], 64)
+	// No watcher can have a write before it is durable.
+	figures["latency"], err = p.millis(ctx, fmt.Sprintf("\\sleep %d us\n", load.LatencyPause.Microseconds())+write, "--transactions=250", widgets, gadgets)
+	return figures, err
 }
