@@ -50,6 +50,10 @@ func (s *Store) Collect(ctx context.Context) (Progress, error) {
 	return progress, err
 }
 
+// Queued receives after a write through this Store has given Collect work, so that a collector in the
+// same process need not wait for its next poll. It is for one receiver.
+func (s *Store) Queued() <-chan struct{} { return s.hinted }
+
 func (s *Store) collectQueued(ctx context.Context, lock rowLock) (Progress, error) {
 	var p *pass
 	err := s.transact(ctx, txOptions{patience: collectorPatience}, func(t *tx) error {

@@ -162,3 +162,12 @@ func TestLeaseHasOneHolderUntilItEnds(t *testing.T) {
 	require.NoError(t, w.Store.Release(t.Context(), b))
 	require.True(t, acquire(a))
 }
+
+func TestOnlyAWriteThatGivesTheCollectorWorkWakesIt(t *testing.T) {
+	w := newWorld(t)
+	w.SetStatus(w.Widget(w.acme, "blue"), `1`)
+	require.Empty(t, w.Store.Queued())
+
+	w.Delete(w.acme)
+	require.Len(t, w.Store.Queued(), 1)
+}

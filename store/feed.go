@@ -20,7 +20,7 @@ const (
 
 // feed follows the change log for all the watchers of one Store. It runs while there are any.
 type feed struct {
-	wakeUp chan struct{}
+	wakeUp signal
 
 	mu       sync.Mutex
 	watchers int
@@ -28,13 +28,6 @@ type feed struct {
 	tail     *tail
 	// current is the latest time up to which the tail had every committed change.
 	current time.Time
-}
-
-func (f *feed) wake() {
-	select {
-	case f.wakeUp <- struct{}{}:
-	default:
-	}
 }
 
 // pace spaces passes by about the time that it takes to wake every watcher, so that a crowd of them

@@ -45,6 +45,22 @@ func (r *reader) filter(st *statement, f resource.Filter) error {
 	)
 }
 
+// isOneRange reports whether what an actor gets from a filter is one stretch of an index in tree order,
+// less what conditions that have no index take out.
+func isOneRange(f resource.Filter, actor resource.Actor) bool {
+	if f.Kinds != nil && len(f.Kinds) != 1 || f.LabelSelector != "" || f.Blocking != "" || f.Deleting != nil && *f.Deleting {
+		return false
+	}
+	switch actor.Role {
+	case resource.RoleController:
+		return len(actor.Grants) == 0 && len(f.Kinds) == 1
+	case resource.RoleUser:
+		return len(actor.Grants) == 1 && (len(f.Kinds) == 1 || len(actor.Grants[0].Kinds) <= 1)
+	default:
+		return true
+	}
+}
+
 func checkFilterText(f resource.Filter) error {
 	var v resource.Violations
 	v.Text("/filter/nameContains", f.NameContains)

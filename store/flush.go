@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -90,12 +91,21 @@ func revisionColumns(changes []*change, more ...any) []any {
 	}, more...)
 }
 
-// lifecycleColumns are parameters $1 to $6.
+// lifecycleColumns are parameters $1 to $7. A cascade gives many rows one cause, so each cause travels
+// and is parsed once, in the JSON array $7. $5 has each row's place in it.
 func lifecycleColumns(changes []*change) []any {
+	var causes [][]byte
+	places := map[string]*int32{"": nil}
+	for _, c := range changes {
+		if _, seen := places[string(c.after.cause)]; !seen {
+			places[string(c.after.cause)], causes = new(int32(len(causes))), append(causes, c.after.cause)
+		}
+	}
 	return revisionColumns(changes,
 		column(changes, func(c *change) *time.Time { return c.after.DeletionTimestamp }),
-		column(changes, func(c *change) []byte { return c.after.cause }),
-		column(changes, func(c *change) string { return strings.Join(c.after.Finalizers, " ") }))
+		column(changes, func(c *change) *int32 { return places[string(c.after.cause)] }),
+		column(changes, func(c *change) string { return strings.Join(c.after.Finalizers, " ") }),
+		slices.Concat([]byte("["), bytes.Join(causes, []byte(",")), []byte("]")))
 }
 
 func (c *change) uid() pgtype.UUID { return pgUID(c.after.UID) }
@@ -116,9 +126,9 @@ func (t *tx) queueLifecycles(changes []*change) {
 	t.queue(`
 		UPDATE resource_store.resources r
 		SET revision = c.revision, updated_at = c.updated_at, deletion_timestamp = c.deletion_timestamp,
-			deletion_cause = c.deletion_cause, finalizers = string_to_array(c.finalizers, ' ')
-		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::jsonb[], $6::text[])
-			c (uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers)
+			deletion_cause = $7::jsonb -> c.cause, finalizers = string_to_array(c.finalizers, ' ')
+		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::int[], $6::text[])
+			c (uid, revision, updated_at, deletion_timestamp, cause, finalizers)
 		WHERE `+isChanged,
 		lifecycleColumns(changes)...)
 }
@@ -164,11 +174,11 @@ func (t *tx) queueRecords(changes []*change) {
 			parent_uid, generation, created_at, api_version, kind, plural, discriminator, lineage, ancestor_uids,
 			owner_references, labels, metadata, spec, status)
 		SELECT c.type, c.actor, c.previous,
-			c.uid, c.revision, c.updated_at, c.deletion_timestamp, c.deletion_cause, string_to_array(c.finalizers, ' '),
+			c.uid, c.revision, c.updated_at, c.deletion_timestamp, $7::jsonb -> c.cause, string_to_array(c.finalizers, ' '),
 			r.parent_uid, r.generation, r.created_at, r.api_version, r.kind, r.plural, r.discriminator, r.lineage, r.ancestor_uids,
 			r.owner_references, r.labels, r.metadata, r.spec, r.status
-		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::jsonb[], $6::text[], $7::text[], $8::text[], $9::jsonb[])
-			WITH ORDINALITY c (uid, revision, updated_at, deletion_timestamp, deletion_cause, finalizers, type, actor, previous, i),
+		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::int[], $6::text[], $8::text[], $9::text[], $10::jsonb[])
+			WITH ORDINALITY c (uid, revision, updated_at, deletion_timestamp, cause, finalizers, type, actor, previous, i),
 		LATERAL (SELECT * FROM resource_store.resources WHERE uid = c.uid OFFSET 0) r
 		ORDER BY c.i`,
 		append(lifecycleColumns(changes),

@@ -148,6 +148,8 @@ type listing struct {
 	keys    []uuid.UUID
 	sources []source
 	order   *ordering
+	// wholeTable means that the one key stands for no resource.
+	wholeTable bool
 }
 
 // page lists the whole table, as a relation that every row has to one arbitrary key.
@@ -159,7 +161,7 @@ func (s *Store) page(ctx context.Context, actor resource.Actor, q Query, order *
 	case deletionOrder:
 		everything.condition = `r.deletion_timestamp IS NOT NULL`
 	}
-	pages, err := s.pages(ctx, actor, q, listing{keys: make([]uuid.UUID, 1), sources: []source{everything}, order: order})
+	pages, err := s.pages(ctx, actor, q, listing{keys: make([]uuid.UUID, 1), sources: []source{everything}, order: order, wholeTable: true})
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +184,11 @@ func (s *Store) pages(ctx context.Context, actor resource.Actor, q Query, l list
 		if err := r.filter(st, q.Filter); err != nil {
 			return err
 		}
-		if len(st.conditions) > 0 {
+		switch {
+		case len(st.conditions) == 0:
+		case l.wholeTable && l.order == treeOrder && isOneRange(q.Filter, actor):
+			r.queue(`SELECT ` + rangePlans)
+		default:
 			r.queue(`SELECT ` + freshPlans)
 		}
 		if q.Count || q.CountOnly {

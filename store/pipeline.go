@@ -16,8 +16,10 @@ const (
 		set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true),
 		set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
 	// freshPlans is for filtered lists, whose best plan depends on the values.
-	freshPlans = `set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_sort', 'on', true),
-		set_config('enable_hashjoin', 'on', true)`
+	freshPlans = rangePlans + `, set_config('enable_sort', 'on', true), set_config('enable_hashjoin', 'on', true)`
+	// rangePlans is freshPlans for a list that an index has in order. Statistics that are behind would
+	// have all of it fetched and sorted for each page.
+	rangePlans = `set_config('plan_cache_mode', 'force_custom_plan', true)`
 )
 
 type batchSender interface {

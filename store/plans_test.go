@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
@@ -188,5 +189,36 @@ func TestHotStatementsUseTheirIndexes(t *testing.T) {
 			}
 			require.Greater(t, nodes, 200, "auto_explain reported too little")
 		})
+	}
+}
+
+// Until the table is analysed, a kind or a subtree looks so small that sorting all of it for each page seems cheap.
+func TestPageOfWhatWasJustLoadedReadsOnlyThatPage(t *testing.T) {
+	t.Parallel()
+	loader := storetest.New(t)
+	_, err := loader.Connect().Exec(t.Context(), `ALTER TABLE resource_store.resources SET (autovacuum_enabled = off)`)
+	require.NoError(t, err)
+	fill(t, loader)
+	explained := new(explainer)
+	f := storetest.Open(t, loader.URL, store.Options{Tracer: explained})
+
+	const first = 500
+	tenant := resource.Actor{Subject: "ann", Role: resource.RoleUser, Grants: []resource.Grant{{Access: resource.AccessRead, Under: "organizations/bulk"}}}
+	gadgets, bulk := resource.Filter{Kinds: []string{"gadgets"}}, resource.Filter{Under: "organizations/bulk"}
+	for _, list := range []struct {
+		actor  resource.Actor
+		filter resource.Filter
+	}{{storetest.Operator, gadgets}, {storetest.Operator, bulk}, {storetest.Controller, gadgets}, {tenant, gadgets}, {tenant, resource.Filter{}}} {
+		explained.take()
+		page, err := f.Store.List(t.Context(), list.actor, store.Query{Filter: list.filter, First: first})
+		require.NoError(t, err)
+		require.Len(t, page.Resources, first)
+		var most float64
+		for _, plan := range explained.take() {
+			scans(plan.Get("Plan"), func(node gjson.Result) {
+				most = max(most, node.Get("Actual Rows").Float()+node.Get("Rows Removed by Filter").Float())
+			})
+		}
+		assert.InDelta(t, first, most, first/2, "rows read for %s, with %+v", list.actor.Subject, list.filter)
 	}
 }

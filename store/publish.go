@@ -20,7 +20,7 @@ func (t *tx) commitAndPublish(ctx context.Context) error {
 	s := t.store
 	tail := s.feed.tailFor(smallAudience)
 	if tail == nil || t.recorded >= recordsPerPublish || !s.numberer.tryTurn() {
-		defer s.feed.wake()
+		defer s.feed.wakeUp.send()
 		return t.commit(ctx)
 	}
 	n, read := numbering{maxRecords: recordsPerPublish, maxBytes: bytesPerPublish}, logRead{after: tail.head()}
@@ -31,7 +31,7 @@ func (t *tx) commitAndPublish(ctx context.Context) error {
 		return n.horizon, err
 	})
 	if err != nil || tail.take(read, n.head) || n.more {
-		s.feed.wake()
+		s.feed.wakeUp.send()
 	}
 	return err
 }

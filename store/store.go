@@ -42,8 +42,19 @@ type Store struct {
 	patient  *semaphore.Weighted
 	numberer numberer
 	feed     feed
+	hinted   signal
 	// promise is nil unless the Store reads from standbys.
 	promise *promise
+}
+
+// signal wakes one goroutine. With room for one, it is never lost and never blocks its sender.
+type signal chan struct{}
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
 }
 
 // Open connects to a database that migrations.Apply has prepared.
@@ -54,7 +65,7 @@ func Open(ctx context.Context, databaseURL string, options Options) (*Store, err
 	}
 	s := &Store{pool: pool, log: cmp.Or(options.Logger, slog.Default()), guards: options.OrganizationGuards}
 	s.catalog.Store(newCatalog())
-	s.numberer.turn, s.feed.wakeUp = make(chan struct{}, 1), make(chan struct{}, 1)
+	s.numberer.turn, s.feed.wakeUp, s.hinted = make(chan struct{}, 1), make(signal, 1), make(signal, 1)
 	s.patient = semaphore.NewWeighted(int64(max(1, pool.Config().MaxConns/2)))
 	s.gets.fly, s.writes.fly = s.getTogether, s.writeTogether
 	if options.Standby {

@@ -131,6 +131,10 @@ func (t *tx) finish(ctx context.Context) error {
 	if err := t.commitAndPublish(ctx); err != nil {
 		return err
 	}
+	// A pass of the collector that only requeues busy rows must not wake it again.
+	if len(t.hints) > 0 && t.recorded > 0 {
+		t.store.hinted.send()
+	}
 	t.store.logAudit(ctx, t.audit)
 	return nil
 }

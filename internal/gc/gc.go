@@ -80,9 +80,14 @@ func (c *Collector) Run(ctx context.Context) {
 		default:
 			failures = 0
 		}
+		var queued <-chan struct{}
+		if c.leading && err == nil {
+			queued = c.store.Queued()
+		}
 		select {
 		case <-ctx.Done():
 			return
+		case <-queued:
 		case <-time.After(wait):
 		}
 	}
