@@ -48,7 +48,7 @@ func (r *reader) filter(st *statement, f resource.Filter) error {
 // isOneRange reports whether what an actor gets from a filter is one stretch of an index in tree order,
 // less what conditions that have no index take out.
 func isOneRange(f resource.Filter, actor resource.Actor) bool {
-	if f.Kinds != nil && len(f.Kinds) != 1 || f.LabelSelector != "" || f.Blocking != "" || f.Deleting != nil && *f.Deleting {
+	if f.Kinds != nil && (len(f.Kinds) != 1 || f.Parent != "") || f.LabelSelector != "" || f.Blocking != "" || f.Deleting != nil && *f.Deleting {
 		return false
 	}
 	switch actor.Role {
@@ -113,7 +113,7 @@ func (r *reader) whereParent(st *statement, parent string) error {
 		return err
 	}
 	match, err := r.matchRef(st, "p", ref, "/filter/parent")
-	st.where(`r.parent_uid = (SELECT p.uid FROM resource_store.resources p WHERE ` + match + `)`)
+	st.where(childOf(`(SELECT p.uid FROM resource_store.resources p WHERE ` + match + `)`))
 	return err
 }
 

@@ -120,7 +120,14 @@ type source struct {
 	// inOrder lists the orders that one index serves together with the condition. For any other, the
 	// matches are gathered and then sorted, lest the planner walk a whole index once for each k.
 	inOrder []*ordering
+	// ofOneParent means that it, or the filter, has a childOf.
+	ofOneParent bool
 }
+
+// childOf is the condition that r is a child of a uid, for a list that is ordered by parent_uid first.
+// The planner drops that column from the order unless it is spelled like this. Beside a very wide parent,
+// it might then walk the whole table in tree order to find the children of another.
+func childOf(uid string) string { return `r.parent_uid = ANY(ARRAY[` + uid + `])` }
 
 const (
 	lineageOfKey = `(SELECT lineage FROM resource_store.resources WHERE uid = k.uid)`
@@ -135,11 +142,12 @@ const (
 
 var (
 	inTreeOrder     = []*ordering{treeOrder}
+	children        = source{condition: childOf(`k.uid`), inOrder: inTreeOrder, ofOneParent: true}
 	relationSources = map[Relation][]source{
-		Children:    {{isChild, inTreeOrder}},
-		Descendants: {{`r.lineage > ` + lineageOfKey + ` AND r.lineage < ` + lineageOfKey + ` || '~'`, inTreeOrder}},
+		Children:    {children},
+		Descendants: {{condition: `r.lineage > ` + lineageOfKey + ` AND r.lineage < ` + lineageOfKey + ` || '~'`, inOrder: inTreeOrder}},
 		Dependents:  {{condition: isDependent}},
-		Blockers:    {{isChild, inTreeOrder}, {condition: isBlockingOutside}},
+		Blockers:    {children, {condition: isBlockingOutside}},
 	}
 )
 
@@ -154,7 +162,7 @@ type listing struct {
 
 // page lists the whole table, as a relation that every row has to one arbitrary key.
 func (s *Store) page(ctx context.Context, actor resource.Actor, q Query, order *ordering) (*Page, error) {
-	everything := source{condition: `true`, inOrder: []*ordering{order}}
+	everything := source{condition: `true`, inOrder: []*ordering{order}, ofOneParent: q.Filter.Parent != ""}
 	switch order {
 	case nameOrder:
 		everything.condition = `r.name <> ''`
@@ -219,13 +227,18 @@ func (l listing) queuePage(r *reader, st *statement, q Query, pages []*Page) err
 		return err
 	}
 	fields := q.Fields.orAll() | l.order.fields
-	top, needed := ` ORDER BY `+l.order.by+` LIMIT `+st.arg(q.First+1), fields.list()+l.order.beside
+	first := l.order.by + ` LIMIT ` + st.arg(q.First+1)
+	top, needed := ` ORDER BY `+first, fields.list()+l.order.beside
 	candidates := column(l.sources, func(from source) string {
 		matching := `SELECT ` + needed + ` FROM resource_store.resources r WHERE ` + st.matches(from.condition)
-		if slices.Contains(from.inOrder, l.order) {
+		switch {
+		case from.ofOneParent && l.order == treeOrder:
+			return `(` + matching + ` ORDER BY r.parent_uid, ` + first + `)`
+		case slices.Contains(from.inOrder, l.order):
 			return `(` + matching + top + `)`
+		default:
+			return `(SELECT * FROM (` + matching + ` OFFSET 0) r` + top + `)`
 		}
-		return `(SELECT * FROM (` + matching + ` OFFSET 0) r` + top + `)`
 	})
 	list := candidates[0]
 	if len(candidates) > 1 {

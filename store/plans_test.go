@@ -71,6 +71,16 @@ func scans(node gjson.Result, visit func(node gjson.Result)) {
 	}
 }
 
+// mostRows takes the plans, and returns the most rows that any scan in them read each time that it ran.
+func (e *explainer) mostRows() (most float64) {
+	for _, plan := range e.take() {
+		scans(plan.Get("Plan"), func(node gjson.Result) {
+			most = max(most, node.Get("Actual Rows").Float()+node.Get("Rows Removed by Filter").Float())
+		})
+	}
+	return most
+}
+
 // hotPaths does each common thing once, on a few resources of its own.
 func hotPaths(t *testing.T, f *storetest.Fixture, name string) {
 	ctx, s, operator := t.Context(), f.Store, storetest.Operator
@@ -209,16 +219,43 @@ func TestPageOfWhatWasJustLoadedReadsOnlyThatPage(t *testing.T) {
 		actor  resource.Actor
 		filter resource.Filter
 	}{{storetest.Operator, gadgets}, {storetest.Operator, bulk}, {storetest.Controller, gadgets}, {tenant, gadgets}, {tenant, resource.Filter{}}} {
-		explained.take()
 		page, err := f.Store.List(t.Context(), list.actor, store.Query{Filter: list.filter, First: first})
 		require.NoError(t, err)
 		require.Len(t, page.Resources, first)
-		var most float64
-		for _, plan := range explained.take() {
-			scans(plan.Get("Plan"), func(node gjson.Result) {
-				most = max(most, node.Get("Actual Rows").Float()+node.Get("Rows Removed by Filter").Float())
-			})
+		assert.InDelta(t, first, explained.mostRows(), first/2, "rows read for %s, with %+v", list.actor.Subject, list.filter)
+	}
+}
+
+// With one parent, statistics say that any row is a child of any resource.
+func TestChildrenBesideAVeryWideParentAreFoundByTheirIndex(t *testing.T) {
+	t.Parallel()
+	loader := storetest.New(t)
+	wide := loader.Widget(loader.Organization("acme"), "wide")
+	operations := make([]resource.Operation, 1000)
+	for batch := range 5 {
+		for i := range operations {
+			operations[i].Create = new(storetest.Input("Gadget", wide, fmt.Sprint("gadget-", batch, "-", i)))
 		}
-		assert.InDelta(t, first, most, first/2, "rows read for %s, with %+v", list.actor.Subject, list.filter)
+		_, err := loader.Store.Transact(t.Context(), storetest.Operator, operations)
+		require.NoError(t, err)
+	}
+	leaf := loader.Gadget(wide, "leaf")
+	_, err := loader.Connect().Exec(t.Context(), `ANALYZE`)
+	require.NoError(t, err)
+	explained := new(explainer)
+	s := storetest.Open(t, loader.URL, store.Options{Tracer: explained}).Store
+
+	for _, filter := range []resource.Filter{{}, {Kinds: []string{"gadgets"}}} {
+		for _, relation := range []store.Relation{store.Children, store.Blockers} {
+			_, err = s.Related(t.Context(), storetest.Operator, relation, []uuid.UUID{leaf.UID, wide.UID}, store.Query{Filter: filter, First: 10})
+			require.NoError(t, err)
+			assert.Less(t, explained.mostRows(), 50.0, "relation %d, with %+v", relation, filter)
+		}
+		for _, parent := range []*resource.Resource{leaf, wide} {
+			filter.Parent = parent.Path
+			_, err = s.List(t.Context(), storetest.Operator, store.Query{Filter: filter, First: 10})
+			require.NoError(t, err)
+			assert.Less(t, explained.mostRows(), 50.0, "%+v", filter)
+		}
 	}
 }
