@@ -9,5 +9,5 @@ bench-growth: build ## Compare a million resources with ten thousand
 bench-watch: build ## Measure the change feed
 	cd bench && go run . watch $(ARGS)
 
-bench-wide: build ## Time the whole API on awkward shapes of data
+bench-wide: build $(WEB)/node_modules ## Time the whole API, arborctl and the console on awkward shapes of data
 	cd bench && go run . wide $(ARGS)

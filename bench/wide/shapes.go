@@ -29,18 +29,21 @@ type shape struct {
 
 var shapes = []shape{{"deep", deep}, {"wide", wideParent}, {"owned", owned}, {"large", largeSpecs}, {"kinds", manyKinds}}
 
-// prepare loads the shape, and a stuck deletion beside it. It returns what fills in an operation's document.
-func (s shape) prepare(ctx context.Context, c arbor.Client, scale choice.Scale) (*strings.Replacer, error) {
+// replacers fill in words such as $leaf: in a command line, and in a document.
+type replacers struct{ plain, quoted *strings.Replacer }
+
+// prepare loads the shape, and a stuck deletion beside it.
+func (s shape) prepare(ctx context.Context, c arbor.Client, scale choice.Scale) (replacers, error) {
 	if err := c.DefineTree(); err != nil {
-		return nil, err
+		return replacers{}, err
 	}
 	l, err := s.load(ctx, c, scale)
 	if err != nil {
-		return nil, err
+		return replacers{}, err
 	}
 	stuck := arbor.Tree{Tree: fixture.Tree{Widgets: 10, Gadgets: 100}, Name: "stuck"}
 	if err := c.LoadTree(ctx, stuck, func(i int) arbor.New { return stuck.Gadget(i).Held() }); err != nil {
-		return nil, err
+		return replacers{}, err
 	}
 	var found struct {
 		Data struct{ Resource struct{ UID string } }
@@ -48,14 +51,14 @@ func (s shape) prepare(ctx context.Context, c arbor.Client, scale choice.Scale) 
 	err = errors.Join(c.Delete(stuck.Path()), c.SetStatus(l.leafPath, `{"phase":"Ready"}`),
 		c.Query(`mutation { patchResource(input: {ref: "`+l.leafPath+`", labels: {tier: "rare"}}) { outcome } }`, load.Contains(`"UPDATED"`, 1)),
 		c.Query(`{ resource(ref: "`+l.leafPath+`") { uid } }`, load.Contains(`"uid"`, 1), load.Into(&found)))
-	var pairs []string
+	var plain, quoted []string
 	for name, value := range map[string]string{
 		"$root": root, "$hub": l.hub, "$leaf": l.leafPath, "$uid": found.Data.Resource.UID, "$stuck": stuck.Path(),
 		"$kind": l.leaf.Kind, "$parent": l.leaf.Parent, "$name": l.leaf.Name, "$finalizer": arbor.Finalizer,
 	} {
-		pairs = append(pairs, name, `"`+value+`"`)
+		plain, quoted = append(plain, name, value), append(quoted, name, `"`+value+`"`)
 	}
-	return strings.NewReplacer(pairs...), err
+	return replacers{strings.NewReplacer(plain...), strings.NewReplacer(quoted...)}, err
 }
 
 func newTree(widgets, gadgets int) arbor.Tree {

@@ -1,4 +1,4 @@
-// Package wide times the whole API on shapes of data that nothing was tuned for, to show what is out of line.
+// Package wide times the whole API, arborctl and the console on shapes of data that nothing was tuned for, to show what is out of line.
 package wide
 
 import (
@@ -26,15 +26,34 @@ type run struct {
 	build   *arbor.Build
 	scale   choice.Scale
 	match   string
+	parts   []part
 	timings []timing
 }
 
 type timing struct {
 	shape, caller, operation string
-	millis                   float64
+	runs                     []float64
 	bytes                    int
 	// failure is the answer's first error, if it has one.
 	failure string
+}
+
+// part is one way to use a shape.
+type part struct {
+	name string
+	time func(visit, context.Context) error
+}
+
+var parts = []part{{"graphql", visit.timeGraphQL}, {"cli", visit.timeCLI}, {"console", visit.timeConsole}, {"deletion", visit.timeDeletion}}
+
+// visit is a run on one shape that is loaded.
+type visit struct {
+	*run
+	shape     string
+	server    *arbor.Server
+	landmarks replacers
+	// tokens are by caller.
+	tokens map[string]string
 }
 
 // Run is the command.
@@ -43,8 +62,9 @@ func Run(ctx context.Context, args []string) error {
 	r := &run{build: arbor.BuildFlag(flags), scale: 1}
 	var chosen []shape
 	flags.Var(&r.scale, "scale", choice.ScaleUsage)
-	flags.StringVar(&r.match, "match", "", "time only the operations whose names contain this `text`")
+	flags.StringVar(&r.match, "match", "", "time only the operations and commands whose names contain this `text`")
 	choice.Flag(flags, &chosen, "shapes", shapes, func(s shape) string { return s.name })
+	choice.Flag(flags, &r.parts, "parts", parts, func(p part) string { return p.name })
 	if err := choice.Parse(flags, args); err != nil {
 		return err
 	}
@@ -76,38 +96,47 @@ func (r *run) survey(ctx context.Context, dir string, s shape) error {
 	if err := postgres.AwaitQuiet(ctx, server.DatabaseURL); err != nil {
 		return err
 	}
-	user := server.Client
-	user.Token = token
-	for _, o := range operations() {
-		for caller, client := range map[string]arbor.Client{"operator": server.Client, "user": user} {
-			if o.operatorOnly && caller == "user" || !strings.Contains(o.name, r.match) {
-				continue
-			}
-			t := timing{shape: s.name, caller: caller, operation: o.name}
-			if err := t.take(ctx, client, landmarks.Replace(o.document)); err != nil {
-				return fmt.Errorf("%s: %w", o.name, err)
-			}
-			r.timings = append(r.timings, t)
+	v := visit{r, s.name, server, landmarks, map[string]string{"operator": server.Token, "user": token}}
+	for _, p := range r.parts {
+		if err := p.time(v, ctx); err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
 		}
 	}
 	return nil
 }
 
-// take finds the median of seven runs, or of as many as start within a second.
-func (t *timing) take(ctx context.Context, c arbor.Client, document string) error {
-	var times []float64
-	for start := time.Now(); len(times) < 7 && time.Since(start) < time.Second && ctx.Err() == nil; {
-		sent := time.Now()
-		err := c.Query(document, func(answer []byte) error {
-			times = append(times, load.Millis(time.Since(sent)))
-			return t.note(answer)
+// take times an operation as each caller: seven times, or as many as start within a second.
+func (v visit) take(ctx context.Context, name string, operatorOnly bool, once func(t *timing, token string) error) error {
+	for caller, token := range v.tokens {
+		if operatorOnly && caller == "user" || !strings.Contains(name, v.match) {
+			continue
+		}
+		t := timing{shape: v.shape, caller: caller, operation: name}
+		for start := time.Now(); len(t.runs) < 7 && time.Since(start) < time.Second; {
+			if err := cmp.Or(ctx.Err(), once(&t, token)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		v.timings = append(v.timings, t)
+	}
+	return nil
+}
+
+func (v visit) timeGraphQL(ctx context.Context) error {
+	for _, o := range operations() {
+		err := v.take(ctx, o.name, o.operatorOnly, func(t *timing, token string) error {
+			client, sent := v.server.Client, time.Now()
+			client.Token = token
+			return client.Query(v.landmarks.quoted.Replace(o.document), func(answer []byte) error {
+				t.runs = append(t.runs, load.Millis(time.Since(sent)))
+				return t.note(answer)
+			})
 		})
 		if err != nil {
 			return err
 		}
 	}
-	t.millis = load.Median(times)
-	return ctx.Err()
+	return nil
 }
 
 func (t *timing) note(answer []byte) error {
@@ -120,10 +149,10 @@ func (t *timing) note(answer []byte) error {
 }
 
 func (r *run) print() {
-	slices.SortFunc(r.timings, func(a, b timing) int { return cmp.Compare(b.millis, a.millis) })
+	slices.SortFunc(r.timings, func(a, b timing) int { return cmp.Compare(load.Median(b.runs), load.Median(a.runs)) })
 	rows := [][]string{{"time", "answer", "shape", "caller", "operation", ""}}
 	for _, t := range r.timings {
-		rows = append(rows, []string{table.Figure(t.millis, "ms"), table.Figure(float64(t.bytes)/1000, "kB"), t.shape, t.caller, t.operation, t.failure})
+		rows = append(rows, []string{table.Figure(load.Median(t.runs), "ms"), table.Figure(float64(t.bytes)/1000, "kB"), t.shape, t.caller, t.operation, t.failure})
 	}
 	table.Print(rows)
 }
