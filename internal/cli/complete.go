@@ -76,7 +76,7 @@ func (a *app) nextNames(ctx context.Context, kind, prefix, typed string) (offers
 	if depth == len(levels)-1 {
 		suffix = ""
 	}
-	for r, err := range a.outline(ctx, filter) {
+	for r, err := range a.outline(ctx, filter, `path`) {
 		if err != nil || len(offers) == resource.MaxPageSize {
 			break
 		}

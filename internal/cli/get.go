@@ -47,6 +47,9 @@ func (a *app) getCommand() *cobra.Command {
 
 var resourceColumns = []string{"PATH", "KIND", "REVISION", "STATE", "AGE", "LABELS"}
 
+// cellFields are what resourceCells needs.
+const cellFields = `path kind revision deletionTimestamp createdAt labels`
+
 func resourceCells(r *resource.Resource) []string {
 	state := "live"
 	if r.Deleting() {
@@ -79,13 +82,15 @@ func (a *app) get(ctx context.Context, args []string, o *getOptions) error {
 }
 
 func (a *app) eachToGet(ctx context.Context, args []string, o *getOptions, visit func(*resource.Resource) error) error {
-	if o.apiVersions == nil {
+	if !namesKinds(args) {
 		return a.each(ctx, args, o.selector, visit)
 	}
 	filter, err := a.filter(ctx, o.selector, args)
 	if err != nil {
 		return err
 	}
-	filter.APIVersions = o.apiVersions
-	return a.eachMatch(ctx, filter, visit)
+	if filter.APIVersions = o.apiVersions; o.format.isData() {
+		return visitAll(a.list(ctx, filter), visit)
+	}
+	return visitAll(a.outline(ctx, filter, cellFields), visit)
 }

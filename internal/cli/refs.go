@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -166,7 +167,7 @@ func (a *app) each(ctx context.Context, args []string, s *selector, visit func(*
 		if err != nil {
 			return err
 		}
-		return a.eachMatch(ctx, filter, visit)
+		return visitAll(a.list(ctx, filter), visit)
 	}
 	if s.given() {
 		return errNamesAndFilters
@@ -183,8 +184,12 @@ func (a *app) each(ctx context.Context, args []string, s *selector, visit func(*
 
 var errNamesAndFilters = failf(exitUsage, "give either names or filters, not both")
 
-func (a *app) eachMatch(ctx context.Context, filter resource.Filter, visit func(*resource.Resource) error) error {
-	for r, err := range a.client.List(ctx, filter, client.PageSize(resource.MaxPageSize)) {
+func (a *app) list(ctx context.Context, filter resource.Filter) iter.Seq2[*resource.Resource, error] {
+	return a.client.List(ctx, filter, client.PageSize(resource.MaxPageSize))
+}
+
+func visitAll(list iter.Seq2[*resource.Resource, error], visit func(*resource.Resource) error) error {
+	for r, err := range list {
 		if err == nil {
 			err = visit(r)
 		}

@@ -110,7 +110,7 @@ func commands(t *testing.T) map[string]func(*testscript.TestScript, bool, []stri
 			ts.Check(err)
 			ts.Defer(withdraw)
 		},
-		// noPreview NAME puts a proxy before the server, through which every deletion is too large to preview.
+		// noPreview NAME puts a proxy before the server, through which every deletion is too large to preview or follow.
 		"noPreview": func(ts *testscript.TestScript, _ bool, args []string) {
 			target, err := url.Parse(ts.Getenv("ARBOR_SERVER"))
 			ts.Check(err)
@@ -148,7 +148,7 @@ func commands(t *testing.T) map[string]func(*testscript.TestScript, bool, []stri
 func refusePreviews(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte("deletionPreview")) {
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !regexp.MustCompile(`deletion(Preview|Progress)`).Match(body) {
 			next.ServeHTTP(w, r)
 			return
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"iter"
 	"strings"
 
 	"github.com/google/uuid"
@@ -39,7 +38,7 @@ func (a *app) treeCommand() *cobra.Command {
 func (a *app) tree(ctx context.Context, filter resource.Filter, depth int) error {
 	var roots []*branch
 	branches := map[uuid.UUID]*branch{}
-	for r, err := range a.outline(ctx, filter) {
+	for r, err := range a.outline(ctx, filter, `uid parentUid kind name path deletionTimestamp finalizers`) {
 		if err != nil {
 			return err
 		}
@@ -70,44 +69,6 @@ func deletionNote(r *resource.Resource) string {
 		return "  [deleting, held by " + strings.Join(holders, ", ") + "]"
 	}
 	return "  [deleting]"
-}
-
-// outline lists resources, parents first, with only what places them in the tree. The server writes
-// such fields much faster than manifests.
-func (a *app) outline(ctx context.Context, filter resource.Filter) iter.Seq2[*resource.Resource, error] {
-	return pages[*resource.Resource](ctx, a, filter, `query($filter: ResourceFilter, $after: String) {
-		page: resources(filter: $filter, first: 1000, after: $after) {
-			nodes { uid parentUid kind name path deletionTimestamp finalizers }
-			pageInfo { hasNextPage endCursor } } }`)
-}
-
-// pages runs a query with $filter and $after to the end of the connection that it calls page.
-func pages[T any](ctx context.Context, a *app, filter resource.Filter, query string) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for variables := map[string]any{"filter": filter}; ; {
-			var out struct {
-				Page struct {
-					Nodes    []T
-					PageInfo struct {
-						HasNextPage bool
-						EndCursor   string
-					}
-				}
-			}
-			if err := a.client.Do(ctx, query, variables, &out); err != nil {
-				yield(*new(T), err)
-				return
-			}
-			for _, node := range out.Page.Nodes {
-				if !yield(node, nil) {
-					return
-				}
-			}
-			if variables["after"] = out.Page.PageInfo.EndCursor; !out.Page.PageInfo.HasNextPage {
-				return
-			}
-		}
-	}
 }
 
 // branch is a line of a drawing, and the lines below it.

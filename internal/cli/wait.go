@@ -11,7 +11,9 @@ import (
 // Polling starts fast, since most deletions are.
 const (
 	firstPoll   = 20 * time.Millisecond
-	slowestPoll = time.Second
+	slowestPoll = 250 * time.Millisecond
+	// Progress costs the database as much as the tree is large. Resting this many times as long leaves it to the collector.
+	progressRest = 9
 )
 
 // awaitAll waits for tombstones to go. A timeout of zero is no limit.
@@ -34,12 +36,16 @@ func (a *app) awaitAll(ctx context.Context, tombstones []*resource.Resource, tim
 
 func (a *app) await(ctx context.Context, r *resource.Resource) error {
 	var bar *progress
-	explain, told := true, false
+	mayExplain, told, explainAt := true, false, time.Time{}
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
+		began := time.Now()
+		explain := mayExplain && began.After(explainAt)
 		gone, p, err := a.poll(ctx, r, explain)
-		if explain && errors.Is(err, resource.Forbidden) {
-			explain = false
-			continue
+		if explain {
+			explainAt = time.Now().Add(progressRest * time.Since(began))
+			if mayExplain = !errors.Is(err, resource.Forbidden); !mayExplain || errors.Is(err, resource.TooLarge) {
+				continue
+			}
 		}
 		if gone || err != nil {
 			return err
