@@ -140,6 +140,10 @@ CREATE TABLE resource_store.pending_changes (
     status             jsonb NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = off);
 
+-- A copy keeps the compression that it has. This stops PostgreSQL from trying again where it failed.
+ALTER TABLE resource_store.pending_changes
+    ALTER metadata SET STORAGE EXTERNAL, ALTER spec SET STORAGE EXTERNAL, ALTER status SET STORAGE EXTERNAL;
+
 CREATE INDEX pending_changes_xid_idx ON resource_store.pending_changes (xid);
 
 -- Committed records move here and get their positions, which have no gaps.
@@ -150,7 +154,7 @@ CREATE TABLE resource_store.changes (
     -- The size of every record that there has ever been, up to and including this one.
     total_bytes bigint NOT NULL,
     logged_at   timestamptz NOT NULL,
-    LIKE resource_store.pending_changes
+    LIKE resource_store.pending_changes INCLUDING STORAGE
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
 
 ALTER TABLE resource_store.changes DROP COLUMN id, DROP COLUMN xid;

@@ -148,3 +148,10 @@ func watchCopyDatabase(t *testing.T, url string) string {
 	})
 	return strings.Replace(url, name, name+"_copy", 1)
 }
+
+func TestLogKeepsALargeSpecCompressed(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue", storetest.Spec(`{"text": "`+strings.Repeat("x", 1_000_000)+`"}`))
+	watchCursor(t, w.Fixture)
+	require.Less(t, w.number(`SELECT pg_column_size(spec) FROM resource_store.changes WHERE uid = $1`, blue.UID), 50_000)
+}
