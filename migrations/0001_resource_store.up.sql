@@ -45,6 +45,11 @@ CREATE TABLE resource_store.resources (
     spec               resource_store.json_object NOT NULL DEFAULT '{}'
 ) WITH (fillfactor = 50);
 
+-- No plan depends on these, and they would be most of the cost of ANALYZE.
+ALTER TABLE resource_store.resources
+    ALTER ancestor_uids SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER deletion_cause SET STATISTICS 0,
+    ALTER spec SET STATISTICS 0, ALTER status SET STATISTICS 0;
+
 CREATE UNIQUE INDEX resources_child_name_key ON resource_store.resources
     (parent_uid, split_part(api_version, '/', 1), kind, name) WHERE parent_uid IS NOT NULL;
 CREATE UNIQUE INDEX resources_root_name_key ON resource_store.resources
@@ -158,6 +163,18 @@ CREATE TABLE resource_store.changes (
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
 
 ALTER TABLE resource_store.changes DROP COLUMN id, DROP COLUMN xid;
+
+-- The log is analysed often, as it never stops growing. A small sample of the columns that filters use will do.
+DO $$
+DECLARE
+    name text;
+BEGIN
+    FOR name IN SELECT attname FROM pg_attribute WHERE attrelid = 'resource_store.changes'::regclass AND attnum > 0 AND NOT attisdropped LOOP
+        EXECUTE format('ALTER TABLE resource_store.changes ALTER %I SET STATISTICS %s', name,
+            CASE WHEN name IN ('position', 'type', 'actor', 'uid', 'revision', 'updated_at', 'plural', 'lineage') THEN 25 ELSE 0 END);
+    END LOOP;
+END
+$$;
 
 -- As on resources, the predicates hide these indexes from lookups by position.
 CREATE INDEX changes_uid_idx ON resource_store.changes (uid, position) WHERE revision > 0;

@@ -56,27 +56,3 @@ func (s *Store) Sweep(ctx context.Context, walk Sweep) (Sweep, error) {
 	next.after, next.Done = page.Cursor(len(page.rows)-1), !page.HasNext
 	return next, nil
 }
-
-// filteredColumns has, for each table that grows, the columns that filters and orders use.
-var filteredColumns = map[string]string{
-	`resource_store.resources`: `uid, parent_uid, deletion_timestamp, api_version, kind, plural, name, lineage, finalizers, labels, owner_references`,
-	`resource_store.changes`:   `position, type, actor, uid, revision, updated_at, plural, lineage`,
-}
-
-// RefreshStatistics analyses each table that has doubled since that was last done, so that filtered
-// lists are planned for the tables as they are. Autovacuum does the same, but can be minutes late.
-func (s *Store) RefreshStatistics(ctx context.Context) error {
-	for table, columns := range filteredColumns {
-		var doubled bool
-		err := s.pool.QueryRow(ctx, `
-			SELECT pg_relation_size(oid) / current_setting('block_size')::int > 2 * greatest(relpages, 16)
-			FROM pg_class WHERE oid = $1::text::regclass`, table).Scan(&doubled)
-		if err == nil && doubled {
-			_, err = s.pool.Exec(ctx, `ANALYZE (SKIP_LOCKED) `+table+` (`+columns+`)`)
-		}
-		if err != nil {
-			return s.translate(ctx, err)
-		}
-	}
-	return nil
-}
