@@ -116,7 +116,7 @@ func (h *Handler) execute(ctx context.Context, c *call, op *operation) response 
 	ctx, abort := store.WithBudget(context.WithValue(ctx, callKey{}, c), maxResources, maxResponseBytes)
 	defer abort(nil)
 
-	m := &meter{operation: ctx, abort: abort, plainLists: h.plainLists}
+	m := &meter{operation: ctx, abort: abort}
 	c.meter, c.manifests = m, new(manifests)
 	ctx = graphql.WithOperationContext(ctx, &graphql.OperationContext{
 		Doc: op.doc.QueryDocument, Operation: op.definition, Variables: op.variables,

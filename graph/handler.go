@@ -70,8 +70,6 @@ type Handler struct {
 	drain    context.CancelFunc
 	// sockets is held for reading by each WebSocket, which http.Server does not keep track of.
 	sockets sync.RWMutex
-	// plainLists turns on the fast path of plain.go.
-	plainLists bool
 }
 
 // NewHandler returns the GraphQL endpoint of a store.
@@ -98,7 +96,6 @@ func NewHandler(config Config) *Handler {
 		schema:     &schema,
 		executable: generated.NewExecutableSchema(generated.Config{Schema: &schema, Resolvers: resolvers{}}),
 		documents:  documents,
-		plainLists: true,
 	}
 }
 

@@ -24,9 +24,8 @@ var (
 // meter measures a response as it is resolved, and ends the operation at a limit. The store's budget
 // is not enough: aliases and cycles can repeat what was loaded once.
 type meter struct {
-	operation  context.Context
-	abort      context.CancelCauseFunc
-	plainLists bool
+	operation context.Context
+	abort     context.CancelCauseFunc
 
 	bytes, objects, failures atomic.Int64
 	// built and ahead are objects and bytes that groups have loaded before their fields are resolved.

@@ -89,10 +89,10 @@ type plainField struct {
 }
 
 // plainSelection returns the selected fields, or nil unless all are plain.
-func (m *meter) plainSelection(ctx context.Context) []plainField {
+func plainSelection(ctx context.Context) []plainField {
 	selected, punctuation := selected(ctx).fields, `{"`
 	for _, field := range selected {
-		if !m.plainLists || plainFields[field.Name] == nil || len(field.Arguments) > 0 {
+		if plainFields[field.Name] == nil || len(field.Arguments) > 0 {
 			return nil
 		}
 	}
@@ -109,7 +109,7 @@ var plainBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // writePlain writes resources, with commas between them and within the given brackets. It reports
 // false if the selection is not plain.
 func (m *meter) writePlain(ctx context.Context, opening, closing string, resources ...*model.Resource) (graphql.Marshaler, bool) {
-	fields := m.plainSelection(ctx)
+	fields := plainSelection(ctx)
 	if fields == nil || len(resources) == 0 {
 		return nil, false
 	}

@@ -3,16 +3,17 @@ package graph_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/arbor-store/arbor/graph"
-	"github.com/arbor-store/arbor/internal/apitest"
 )
 
 // randomSelection mostly draws fields that the fast path writes. Keys repeat, but never for two fields.
+// A # stands at the end of each nested selection on Resource.
 func randomSelection(random *rand.Rand, depth int) string {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	var parts []string
@@ -24,9 +25,9 @@ func randomSelection(random *rand.Rand, depth int) string {
 		case n == 1:
 			field += pick(" @skip(if: true)", " @include(if: $yes)", " @skip(if: $yes)")
 		case n == 2:
-			field = pick("... on Node { id __typename }", "...Named", `v1: apiVersion(version: "v1")`, "namespacePrefix")
+			field = pick("... on Node { id __typename }", "...Named", `stored: apiVersion(version: null)`, "namespacePrefix")
 		case n < 6 && depth > 0:
-			field = fmt.Sprintf(pick("... { %s }", "... on Resource { %s }", "children { nodes { %s } }", "ancestors { %s }", "owners { %s }"), randomSelection(random, depth-1))
+			field = fmt.Sprintf(pick("... { %s }", "... on Resource { %s }", "children { nodes { %s # } }", "ancestors { %s # }", "owners { %s # }"), randomSelection(random, depth-1))
 		}
 		parts = append(parts, field)
 	}
@@ -36,17 +37,21 @@ func randomSelection(random *rand.Rand, depth int) string {
 func TestFastPathAnswersAsTheOrdinaryOne(t *testing.T) {
 	t.Parallel()
 	o := newOrchard(t)
-	ordinary := apitest.ServeHandler(t, graph.NewHandler(apitest.Config(t, o.Store)).WithoutPlainLists())
+	// One field that is not plain sends a whole selection down the ordinary path.
+	const detour = "detour: ownerReferences { __typename }"
+	const detourAnswer = `"detour":\[[^]]*\]`
+	answered := regexp.MustCompile(detourAnswer + `,|,?` + detourAnswer)
 	selections := append(graph.PlainFields(), "name @skip(if: true)", "id ... on Node { id }", "... on Node { id } id")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		selections = append(selections, randomSelection(random, 2))
 	}
 	for _, selection := range selections {
-		query := `query($yes: Boolean! = true) { resources { nodes { ` + selection + ` } } resource(ref: "widgets/acme/red") @include(if: $yes) { ...Named } }
+		query := `query($yes: Boolean! = true) { resources { nodes { ` + selection + ` # } } resource(ref: "widgets/acme/red") @include(if: $yes) { ...Named # } }
 			fragment Named on Resource { name path }`
-		want := ordinary.Do(query, nil)
-		require.True(t, want.Get("data").Exists(), want.Raw)
-		require.Equal(t, want.Get("data").Raw, o.operator.Do(query, nil).Get("data").Raw, query)
+		ordinary := o.operator.Do(strings.ReplaceAll(query, "#", detour), nil)
+		require.Contains(t, ordinary.Get("data").Raw, `"detour"`, ordinary.Raw)
+		fast := o.operator.Do(strings.ReplaceAll(query, "#", ""), nil)
+		require.Equal(t, answered.ReplaceAllString(ordinary.Get("data").Raw, ""), fast.Get("data").Raw, query)
 	}
 }
