@@ -103,6 +103,8 @@ func plainSelection(ctx context.Context) []plainField {
 	return fields
 }
 
+const maxPooledBytes = 1 << 20
+
 // plainBuffers hold text until gqlgen copies it into the response, which it does once.
 var plainBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -136,7 +138,8 @@ func (m *meter) writePlain(ctx context.Context, opening, closing string, resourc
 	}
 	*buffer = append(out, closing...)
 	return graphql.WriterFunc(func(w io.Writer) {
-		_, _ = w.Write(*buffer)
-		plainBuffers.Put(buffer)
+		if _, _ = w.Write(*buffer); cap(*buffer) <= maxPooledBytes {
+			plainBuffers.Put(buffer)
+		}
 	}), true
 }

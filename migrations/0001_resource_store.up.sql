@@ -45,7 +45,7 @@ CREATE TABLE resource_store.resources (
     spec               resource_store.json_object NOT NULL DEFAULT '{}'
 ) WITH (fillfactor = 50);
 
--- No plan depends on these, and they would be most of the cost of ANALYZE.
+-- No index serves these, and they would be most of the cost of ANALYZE.
 ALTER TABLE resource_store.resources
     ALTER ancestor_uids SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER deletion_cause SET STATISTICS 0,
     ALTER spec SET STATISTICS 0, ALTER status SET STATISTICS 0;

@@ -90,8 +90,12 @@ func stepFor(actor resource.Actor, input any) (step, error) {
 
 // Ground makes light writes queue up, as they do while every flight is under way. waiting counts
 // them, and takeOff runs them together.
-func (s *Store) Ground() (waiting func() int, takeOff func()) {
-	c := &s.writes
+func (s *Store) Ground() (waiting func() int, takeOff func()) { return s.writes.ground() }
+
+// GroundGets is Ground for gets.
+func (s *Store) GroundGets() (waiting func() int, takeOff func()) { return s.gets.ground() }
+
+func (c *combiner[Request, Answer]) ground() (waiting func() int, takeOff func()) {
 	for grounded := 0; grounded < len(crowd); {
 		c.mu.Lock()
 		if c.flights == 0 {

@@ -48,14 +48,14 @@ func (r *reader) filter(st *statement, f resource.Filter) error {
 // isOneRange reports whether what an actor gets from a filter is one stretch of an index in tree order,
 // less what conditions that have no index take out.
 func isOneRange(f resource.Filter, actor resource.Actor) bool {
-	if f.Kinds != nil && (len(f.Kinds) != 1 || f.Parent != "") || f.LabelSelector != "" || f.Blocking != "" || f.Deleting != nil && *f.Deleting {
+	if f.Kinds != nil && len(f.Kinds) != 1 || f.LabelSelector != "" || f.Blocking != "" || f.Deleting != nil && *f.Deleting {
 		return false
 	}
 	switch actor.Role {
 	case resource.RoleController:
 		return len(actor.Grants) == 0 && len(f.Kinds) == 1
 	case resource.RoleUser:
-		return len(actor.Grants) == 1 && (len(f.Kinds) == 1 || len(actor.Grants[0].Kinds) <= 1)
+		return len(actor.Grants) == 1 && (len(f.Kinds) == 1 || actor.Grants[0].Kinds == nil)
 	default:
 		return true
 	}
@@ -83,7 +83,9 @@ func (r *reader) whereKinds(st *statement, names []string) error {
 		return nil
 	}
 	plurals, err := r.kinds().plurals(names)
-	st.wherePlural(plurals)
+	if st.wherePlural(plurals); len(plurals) == 1 {
+		st.plural = plurals[0]
+	}
 	return err
 }
 
@@ -113,7 +115,9 @@ func (r *reader) whereParent(st *statement, parent string) error {
 		return err
 	}
 	match, err := r.matchRef(st, "p", ref, "/filter/parent")
-	st.where(childOf(`(SELECT p.uid FROM resource_store.resources p WHERE ` + match + `)`))
+	from := ` FROM resource_store.resources p WHERE ` + match + `)`
+	st.where(childOf(`(SELECT p.uid` + from))
+	st.parent = `(SELECT p.lineage` + from
 	return err
 }
 

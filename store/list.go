@@ -120,8 +120,8 @@ type source struct {
 	// inOrder lists the orders that one index serves together with the condition. For any other, the
 	// matches are gathered and then sorted, lest the planner walk a whole index once for each k.
 	inOrder []*ordering
-	// ofOneParent means that it, or the filter, has a childOf.
-	ofOneParent bool
+	// parent is the lineage of the parent of all matches, if condition is a childOf.
+	parent string
 }
 
 // childOf is the condition that r is a child of a uid, for a list that is ordered by parent_uid first.
@@ -142,7 +142,7 @@ const (
 
 var (
 	inTreeOrder     = []*ordering{treeOrder}
-	children        = source{condition: childOf(`k.uid`), inOrder: inTreeOrder, ofOneParent: true}
+	children        = source{condition: childOf(`k.uid`), inOrder: inTreeOrder, parent: lineageOfKey}
 	relationSources = map[Relation][]source{
 		Children:    {children},
 		Descendants: {{condition: `r.lineage > ` + lineageOfKey + ` AND r.lineage < ` + lineageOfKey + ` || '~'`, inOrder: inTreeOrder}},
@@ -156,20 +156,23 @@ type listing struct {
 	keys    []uuid.UUID
 	sources []source
 	order   *ordering
-	// wholeTable means that the one key stands for no resource.
-	wholeTable bool
+}
+
+// needsNoSort reports whether an index has the list in tree order.
+func (l listing) needsNoSort() bool {
+	return l.order == treeOrder && len(l.sources) == 1 && slices.Contains(l.sources[0].inOrder, treeOrder)
 }
 
 // page lists the whole table, as a relation that every row has to one arbitrary key.
 func (s *Store) page(ctx context.Context, actor resource.Actor, q Query, order *ordering) (*Page, error) {
-	everything := source{condition: `true`, inOrder: []*ordering{order}, ofOneParent: q.Filter.Parent != ""}
+	everything := source{condition: `true`, inOrder: []*ordering{order}}
 	switch order {
 	case nameOrder:
 		everything.condition = `r.name <> ''`
 	case deletionOrder:
 		everything.condition = `r.deletion_timestamp IS NOT NULL`
 	}
-	pages, err := s.pages(ctx, actor, q, listing{keys: make([]uuid.UUID, 1), sources: []source{everything}, order: order, wholeTable: true})
+	pages, err := s.pages(ctx, actor, q, listing{keys: make([]uuid.UUID, 1), sources: []source{everything}, order: order})
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +197,7 @@ func (s *Store) pages(ctx context.Context, actor resource.Actor, q Query, l list
 		}
 		switch {
 		case len(st.conditions) == 0:
-		case l.wholeTable && l.order == treeOrder && isOneRange(q.Filter, actor):
+		case l.needsNoSort() && isOneRange(q.Filter, actor):
 			r.queue(`SELECT ` + rangePlans)
 		default:
 			r.queue(`SELECT ` + freshPlans)
@@ -231,14 +234,16 @@ func (l listing) queuePage(r *reader, st *statement, q Query, pages []*Page) err
 	top, needed := ` ORDER BY `+first, fields.list()+l.order.beside
 	candidates := column(l.sources, func(from source) string {
 		matching := `SELECT ` + needed + ` FROM resource_store.resources r WHERE ` + st.matches(from.condition)
-		switch {
-		case from.ofOneParent && l.order == treeOrder:
-			return `(` + matching + ` ORDER BY r.parent_uid, ` + first + `)`
-		case slices.Contains(from.inOrder, l.order):
-			return `(` + matching + top + `)`
-		default:
+		switch parent := cmp.Or(from.parent, st.parent); {
+		case !slices.Contains(from.inOrder, l.order):
 			return `(SELECT * FROM (` + matching + ` OFFSET 0) r` + top + `)`
+		case parent == "" || l.order != treeOrder:
+			return `(` + matching + top + `)`
+		case st.plural != "":
+			// Siblings of one kind stand together.
+			matching += ` AND ` + within(`r.lineage`, parent+` || `+st.arg(st.plural+","))
 		}
+		return `(` + matching + ` ORDER BY r.parent_uid, ` + first + `)`
 	})
 	list := candidates[0]
 	if len(candidates) > 1 {

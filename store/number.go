@@ -50,21 +50,28 @@ func (n *numberer) look(ctx context.Context, statement func(horizon string) (str
 	}
 }
 
-// tryTurn takes the turn, for lookNow, if that means no wait.
+// tryTurn takes the turn, for lookNow, if that means neither a wait nor a look at every pending record.
 func (n *numberer) tryTurn() bool {
 	select {
 	case n.turn <- struct{}{}:
-		return true
+		if n.horizon != "" && !n.distrusts(time.Now()) {
+			return true
+		}
+		<-n.turn
 	default:
-		return false
 	}
+	return false
+}
+
+func (n *numberer) distrusts(now time.Time) bool {
+	return now.Sub(n.renewed) > horizonGap || now.Sub(n.born) > horizonLife
 }
 
 // lookNow runs one statement about the pending records, which returns the new horizon, if there is
 // one. It then gives up the turn.
 func (n *numberer) lookNow(statement func(horizon string) (string, error)) error {
 	defer func() { <-n.turn }()
-	if now := time.Now(); now.Sub(n.renewed) > horizonGap || now.Sub(n.born) > horizonLife {
+	if now := time.Now(); n.distrusts(now) {
 		n.horizon, n.born = "", now
 	}
 	horizon, err := statement(n.horizon)

@@ -226,15 +226,17 @@ func TestPageOfWhatWasJustLoadedReadsOnlyThatPage(t *testing.T) {
 	}
 }
 
-// With one parent, statistics say that any row is a child of any resource.
+// With one parent, statistics say that any row is a child of any resource, and that its kinds are mixed.
 func TestChildrenBesideAVeryWideParentAreFoundByTheirIndex(t *testing.T) {
 	t.Parallel()
 	loader := storetest.New(t)
-	wide := loader.Widget(loader.Organization("acme"), "wide")
+	loader.Define("Sprocket", "Widget")
+	org := loader.Organization("acme")
+	wide := loader.Widget(org, "wide")
 	operations := make([]resource.Operation, 1000)
-	for batch := range 5 {
+	for batch, kind := range []string{"Gadget", "Gadget", "Gadget", "Gadget", "Sprocket"} {
 		for i := range operations {
-			operations[i].Create = new(storetest.Input("Gadget", wide, fmt.Sprint("gadget-", batch, "-", i)))
+			operations[i].Create = new(storetest.Input(kind, wide, fmt.Sprint("n-", batch, "-", i)))
 		}
 		_, err := loader.Store.Transact(t.Context(), storetest.Operator, operations)
 		require.NoError(t, err)
@@ -245,17 +247,33 @@ func TestChildrenBesideAVeryWideParentAreFoundByTheirIndex(t *testing.T) {
 	explained := new(explainer)
 	s := storetest.Open(t, loader.URL, store.Options{Tracer: explained}).Store
 
-	for _, filter := range []resource.Filter{{}, {Kinds: []string{"gadgets"}}} {
-		for _, relation := range []store.Relation{store.Children, store.Blockers} {
-			_, err = s.Related(t.Context(), storetest.Operator, relation, []uuid.UUID{leaf.UID, wide.UID}, store.Query{Filter: filter, First: 10})
+	// twoPages requires that the first two pages are full, and cost no more than their size.
+	twoPages := func(what string, filter resource.Filter, list func(store.Query) (*store.Page, error)) {
+		q := store.Query{Filter: filter, First: 100}
+		for range 2 {
+			page, err := list(q)
 			require.NoError(t, err)
-			assert.Less(t, explained.mostRows(), 50.0, "relation %d, with %+v", relation, filter)
+			require.Len(t, page.Resources, q.First, what)
+			assert.Less(t, explained.mostRows(), 150.0, "%s, with %+v", what, filter)
+			q.After = page.Cursor(q.First - 1)
 		}
-		for _, parent := range []*resource.Resource{leaf, wide} {
-			filter.Parent = parent.Path
-			_, err = s.List(t.Context(), storetest.Operator, store.Query{Filter: filter, First: 10})
-			require.NoError(t, err)
-			assert.Less(t, explained.mostRows(), 50.0, "%+v", filter)
+	}
+	related := func(relation store.Relation, of ...uuid.UUID) func(store.Query) (*store.Page, error) {
+		return func(q store.Query) (*store.Page, error) {
+			pages, err := s.Related(t.Context(), storetest.Operator, relation, of, q)
+			return append(pages, nil)[0], err
 		}
+	}
+	twoPages("blockers", resource.Filter{}, related(store.Blockers, wide.UID, leaf.UID))
+	for _, filter := range []resource.Filter{{}, {Kinds: []string{"gadgets"}}, {Kinds: []string{"sprockets"}}} {
+		twoPages("children", filter, related(store.Children, wide.UID, leaf.UID))
+		filter.Parent = wide.Path
+		twoPages("descendants", filter, related(store.Descendants, org.UID))
+		twoPages("resources", filter, func(q store.Query) (*store.Page, error) { return s.List(t.Context(), storetest.Operator, q) })
+
+		filter.Parent = leaf.Path
+		_, err = s.List(t.Context(), storetest.Operator, store.Query{Filter: filter, First: 100})
+		require.NoError(t, err)
+		assert.Less(t, explained.mostRows(), 150.0, "%+v", filter)
 	}
 }

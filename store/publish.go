@@ -19,7 +19,8 @@ func (t *tx) commitAndPublish(ctx context.Context) error {
 	}
 	s := t.store
 	tail := s.feed.tailFor(smallAudience)
-	if tail == nil || t.recorded >= recordsPerPublish || !s.numberer.tryTurn() {
+	// The turn is held while the queued writes run, and every watch would wait for one that waits without end.
+	if tail == nil || t.recorded >= recordsPerPublish || t.patience == "" || !s.numberer.tryTurn() {
 		defer s.feed.wakeUp.send()
 		return t.commit(ctx)
 	}

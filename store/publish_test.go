@@ -83,3 +83,19 @@ func TestRecordsThatWritersPublishMatchTheTable(t *testing.T) {
 		}
 	}
 }
+
+func TestWriteThatWaitsForANameHoldsUpNoWatch(t *testing.T) {
+	w := newWorld(t)
+	watch := watchNow(t, w.Fixture, resource.WatchFilter{})
+	held := w.Store.Hold(t, ops, w.widgetInput("blue"))
+	// Several, since one that meets the feed's poll does not try to number.
+	waiting := []<-chan error{w.startBlocked(w.widgetInput("blue")), w.startBlocked(w.widgetInput("blue"))}
+
+	w.Widget(w.acme, "red")
+	watch.expect("ADDED widgets/acme/red@1")
+
+	held.Commit()
+	for _, done := range waiting {
+		wantCode(t, resource.AlreadyExists, <-done)
+	}
+}

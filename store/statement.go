@@ -9,6 +9,8 @@ import (
 type statement struct {
 	args       []any
 	conditions []string
+	// plural is the one that all matches have, and parent an expression for their parent's lineage, if a filter says so.
+	plural, parent string
 }
 
 // arg adds a parameter and returns its placeholder.

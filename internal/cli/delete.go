@@ -53,9 +53,6 @@ If more would go than you named, it shows what and asks first. Without a termina
 		if err := a.confirmDeletion(ctx, targets, o); err != nil {
 			return err
 		}
-		if o.dryRun && len(o.files) > 0 {
-			return a.rehearse(ctx, targets)
-		}
 		return a.delete(ctx, targets, o)
 	})
 	return cmd
@@ -167,47 +164,25 @@ func (a *app) confirmDeletion(ctx context.Context, targets []*resource.Resource,
 // delete addresses each target by uid, so that a newer resource at the same path is safe.
 func (a *app) delete(ctx context.Context, targets []*resource.Resource, o *deleteOptions) error {
 	var tombstones []*resource.Resource
-	for _, r := range targets {
+	for i, r := range targets {
 		result, err := a.client.Delete(ctx, resource.DeleteInput{Ref: r.Ref()}, dryRunIf(o.dryRun)...)
 		switch {
 		case errors.Is(err, resource.NotFound):
 			a.out.linef("%s already gone", r.Path)
+		case errors.Is(err, resource.InUse) && o.dryRun && i > 0 && r.GroupKind() == resource.DefinitionKind:
+			// Each dry run stands alone, so this one still saw what the earlier ones would take.
+			a.out.linef("%s deleted, unless it is still in use by then%s", r.Path, dryRunNote(true))
 		case err != nil:
 			return err
+		case result.After == nil:
+			a.out.linef("%s deleted%s", r.Path, dryRunNote(o.dryRun))
 		default:
-			if a.printDeletion(r, result, o.dryRun); result.After != nil {
-				tombstones = append(tombstones, r)
-			}
+			a.out.linef("%s marked for deletion%s", r.Path, dryRunNote(o.dryRun))
+			tombstones = append(tombstones, r)
 		}
 	}
 	if o.dryRun || !o.wait && o.timeout == 0 {
 		return nil
 	}
 	return a.awaitAll(ctx, tombstones, o.timeout)
-}
-
-// rehearse is a dry run in which later deletions see the earlier ones, as a definition's must see those of its instances.
-func (a *app) rehearse(ctx context.Context, targets []*resource.Resource) error {
-	for batch := range slices.Chunk(targets, resource.MaxOperations) {
-		operations := make([]resource.Operation, len(batch))
-		for i, r := range batch {
-			operations[i].Delete = &resource.DeleteInput{Ref: r.Ref()}
-		}
-		results, err := a.client.Transact(ctx, operations, dryRunIf(true)...)
-		if err != nil {
-			return err
-		}
-		for i, result := range results {
-			a.printDeletion(batch[i], result, true)
-		}
-	}
-	return nil
-}
-
-func (a *app) printDeletion(r *resource.Resource, result resource.Result, dryRun bool) {
-	outcome := "marked for deletion"
-	if result.After == nil {
-		outcome = "deleted"
-	}
-	a.out.linef("%s %s%s", r.Path, outcome, dryRunNote(dryRun))
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"reflect"
 
 	"github.com/spf13/cobra"
@@ -66,7 +67,10 @@ func (a *app) editFile(ctx context.Context, r *resource.Resource, file string, o
 	// As in git, the variable is a shell command. It has no context, since an interrupt is the editor's to handle.
 	cmd := exec.Command("sh", "-c", editor+` "$1"`, "sh", file)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := cmd.Run(); err != nil {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	err := cmd.Run()
+	if signal.Stop(interrupts); err != nil {
 		return fmt.Errorf("the editor %s failed: %w", editor, err)
 	}
 	edited, err := os.ReadFile(file)

@@ -76,7 +76,7 @@ func (d Dir) Announced(name string) (string, error) {
 }
 
 func (d Dir) lock(name string, how int) (*os.File, error) {
-	file, err := os.Open(filepath.Join(string(d), name))
+	file, err := os.OpenFile(filepath.Join(string(d), name), os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
