@@ -112,7 +112,15 @@ func (c Client) ExpectCount(filter string, n int) error {
 
 // WatchKind opens a watch over server-sent events, and waits until it has caught up.
 func (c Client) WatchKind(ctx context.Context, plural string) (load.Stream, error) {
-	request := watchResources.With(`{"filter":{"kinds":["` + plural + `"]}}`)
+	return c.subscribe(ctx, watchResources.With(`{"filter":{"kinds":["`+plural+`"]}}`))
+}
+
+// Subscribe is WatchKind for any subscription that selects type and has no variables.
+func (c Client) Subscribe(ctx context.Context, document string) (load.Stream, error) {
+	return c.subscribe(ctx, load.NewOperation(document).With(`{}`))
+}
+
+func (c Client) subscribe(ctx context.Context, request load.Request) (load.Stream, error) {
 	request.Accept = "text/event-stream"
 	stream, err := c.Open(ctx, request)
 	if err == nil {

@@ -57,6 +57,7 @@ func operations() (all []operation) {
 		m, result, _ := strings.Cut(m, " -> ")
 		add("dry run: ", `mutation { ..., dryRun: true) { `+cmp.Or(result, "outcome")+` } }`, m)
 	}
+	add("committed: ", `mutation { ... { outcome } }`, committed...)
 	return all
 }
 
@@ -138,4 +139,12 @@ var mutations = []string{
 	`!updateFinalizers(input: {ref: $leaf, add: [$finalizer]}`,
 	`transaction(operations: [{patch: {ref: $hub, spec: {replicas: 50}}}, {delete: {ref: $leaf}}]`,
 	`!removeFinalizer(finalizer: $finalizer, filter: {} -> removed remaining`,
+}
+
+// committed mutations can be repeated, since each run has another number for its #.
+var committed = []string{
+	`createResource(input: {name: "new-#", ` + placed + `, ` + newSpec + `})`,
+	`applyResource(input: {name: "applied", ` + placed + `, spec: {image: "new", replicas: #}})`,
+	`patchResource(input: {ref: $leaf, spec: {replicas: #}})`,
+	`!updateStatus(input: {ref: $leaf, status: {attempt: #}})`,
 }

@@ -2,9 +2,11 @@ package wide
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -13,14 +15,21 @@ import (
 	"github.com/arbor-store/arbor/bench/proc"
 )
 
+// exported holds the hub's subtree, with all that it needs.
+const exported = "hub.yaml"
+
 // commands are arborctl's, which calls the server through the Go client. One that starts with ! is for operators only.
 var commands = []string{
 	`kinds`, `get $leaf -o yaml`, `get $kind`, `get --under $root -o name`, `get -l tier=rare`, `tree $root`, `tree $root --depth 1`,
 	`history $leaf -o diff`, `history --under $root`, `export $leaf`, `export --under $hub`, `patch $leaf -p {"spec":{"replicas":50}} --dry-run`,
-	`delete $leaf --dry-run`, `delete $hub --dry-run`, `!pending`, `!why $stuck`,
+	`delete $leaf --dry-run`, `delete $hub --dry-run`, `!pending`, `!why $stuck`, `!apply --batches -f ` + exported,
 }
 
 func (v visit) timeCLI(ctx context.Context) error {
+	manifests, err := v.command(ctx, v.tokens["operator"], `export --under $hub`).Output()
+	if err := cmp.Or(err, os.WriteFile(filepath.Join(v.dir, exported), manifests, 0o600)); err != nil {
+		return err
+	}
 	for _, command := range commands {
 		command, operatorOnly := strings.CutPrefix(command, "!")
 		if err := v.take(ctx, "arborctl "+command, operatorOnly, func(t *timing, token string) error { return v.arborctl(ctx, t, token, command) }); err != nil {
@@ -39,10 +48,17 @@ func (v visit) timeDeletion(ctx context.Context) error {
 	return err
 }
 
+func (v visit) command(ctx context.Context, token, command string) *exec.Cmd {
+	program, _ := filepath.Abs(filepath.Join(string(*v.build), "arborctl"))
+	cmd := exec.CommandContext(ctx, program, strings.Fields(v.landmarks.plain.Replace(command))...)
+	cmd.Dir, cmd.Env = v.dir, []string{"ARBOR_SERVER=" + v.server.URL, "ARBOR_TOKEN=" + token}
+	return cmd
+}
+
 func (v visit) arborctl(ctx context.Context, t *timing, token, command string) error {
-	cmd := exec.CommandContext(ctx, filepath.Join(string(*v.build), "arborctl"), strings.Fields(v.landmarks.plain.Replace(command))...)
 	var out, log bytes.Buffer
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"ARBOR_SERVER=" + v.server.URL, "ARBOR_TOKEN=" + token}, &out, &log
+	cmd := v.command(ctx, token, command)
+	cmd.Stdout, cmd.Stderr = &out, &log
 	millis, err := load.Time(cmd.Run)
 	if t.runs, t.bytes = append(t.runs, millis), out.Len(); err != nil {
 		t.failure = fmt.Sprintf("FAILED: %v: %.120q", err, log.String())

@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/arbor-store/arbor/bench/arbor"
 	"github.com/arbor-store/arbor/bench/choice"
+	"github.com/arbor-store/arbor/bench/fixture"
 	"github.com/arbor-store/arbor/bench/load"
 	"github.com/arbor-store/arbor/bench/postgres"
 	"github.com/arbor-store/arbor/bench/proc"
@@ -49,9 +51,9 @@ var parts = []part{{"graphql", visit.timeGraphQL}, {"cli", visit.timeCLI}, {"con
 // visit is a run on one shape that is loaded.
 type visit struct {
 	*run
-	shape     string
-	server    *arbor.Server
-	landmarks replacers
+	shape, dir string
+	server     *arbor.Server
+	landmarks  replacers
 	// tokens are by caller.
 	tokens map[string]string
 }
@@ -96,7 +98,7 @@ func (r *run) survey(ctx context.Context, dir string, s shape) error {
 	if err := postgres.AwaitQuiet(ctx, server.DatabaseURL); err != nil {
 		return err
 	}
-	v := visit{r, s.name, server, landmarks, map[string]string{"operator": server.Token, "user": token}}
+	v := visit{r, s.name, dir, server, landmarks, map[string]string{"operator": server.Token, "user": token}}
 	for _, p := range r.parts {
 		if err := p.time(v, ctx); err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
@@ -127,7 +129,8 @@ func (v visit) timeGraphQL(ctx context.Context) error {
 		err := v.take(ctx, o.name, o.operatorOnly, func(t *timing, token string) error {
 			client, sent := v.server.Client, time.Now()
 			client.Token = token
-			return client.Query(v.landmarks.quoted.Replace(o.document), func(answer []byte) error {
+			document := strings.ReplaceAll(v.landmarks.quoted.Replace(o.document), "#", strconv.Itoa(100+fixture.ReserveAttempts(1)))
+			return client.Query(document, func(answer []byte) error {
 				t.runs = append(t.runs, load.Millis(time.Since(sent)))
 				return t.note(answer)
 			})
@@ -136,7 +139,18 @@ func (v visit) timeGraphQL(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return v.take(ctx, "watch(filter: {under: $hub}, initial: true), until it has caught up", false, func(t *timing, token string) error {
+		client := v.server.Client
+		client.Token = token
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		millis, err := load.Time(func() error {
+			_, err := client.Subscribe(ctx, v.landmarks.quoted.Replace(`subscription { watch(filter: {under: $hub}, initial: true) { type resource { uid revision } } }`))
+			return err
+		})
+		t.runs = append(t.runs, millis)
+		return err
+	})
 }
 
 func (t *timing) note(answer []byte) error {
