@@ -12,7 +12,8 @@ import (
 	"github.com/arbor-store/arbor/bench/table"
 )
 
-const rounds = 3
+// rounds is high because a request takes so little time that the machine's own drift would decide a ratio.
+const rounds = 9
 
 var nursery = scratch("nursery", fixture.Tree{Widgets: 100})
 
