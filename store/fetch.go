@@ -184,8 +184,9 @@ func (t *tx) queueLoad(p *plan) {
 		t.absent[a] = true
 	}
 	t.queueRows(loadClaimed(slices.Collect(maps.Values(p.claims))), p.claimArgs(addresses), func(rows pgx.Rows) error {
+		const uidColumn = 3
 		var position int
-		if values := rows.RawValues(); values[3] == nil {
+		if values := rows.RawValues(); values[uidColumn] == nil {
 			// There is no such uid. If a path led to it, the row was removed while the statement waited.
 			// Another may have the path now, so find must ask again.
 			err := rows.Scan(append([]any{&position}, make([]any, len(values)-1)...)...)

@@ -45,7 +45,7 @@ func (w *workingSet) merge(e *entry) {
 		if earlier.has&needChange != 0 {
 			e.row = earlier.row
 		}
-		e.has, e.dying = e.has|earlier.has, max(e.dying, earlier.dying)
+		e.has, e.dying = e.has|earlier.has, earlier.dying
 	}
 	w.remember(e)
 }

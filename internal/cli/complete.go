@@ -93,7 +93,7 @@ func (a *app) levels(ctx context.Context, kind string) (plurals []string) {
 	for i >= 0 && len(plurals) < resource.MaxDepth {
 		plurals = slices.Insert(plurals, 0, a.kinds[i].Plural)
 		parent := a.kinds[i].ParentKind()
-		i = slices.IndexFunc(a.kinds, func(k resource.DefinitionSpec) bool { return k.GroupKind() == parent })
+		i = indexOfKind(a.kinds, parent)
 	}
 	return plurals
 }

@@ -111,7 +111,7 @@ func (a *app) stored(ctx context.Context, step manifest.Step) (*resource.Resourc
 		return nil, err
 	}
 	kind := resource.GroupKindOf(in.APIVersion, in.Kind)
-	i := slices.IndexFunc(kinds, func(k resource.DefinitionSpec) bool { return k.GroupKind() == kind })
+	i := indexOfKind(kinds, kind)
 	if i < 0 {
 		return nil, resource.Errorf(resource.NotFound, "%s: no kind %s is registered", step.Source.Position(""), kind)
 	}

@@ -108,7 +108,7 @@ func (e *exporter) needs(ctx context.Context, r *resource.Resource) (refs []stri
 			needed = kinds[i].ParentKind()
 		}
 	}
-	if i := slices.IndexFunc(kinds, func(k resource.DefinitionSpec) bool { return k.GroupKind() == needed }); i >= 0 && needed.Group != resource.BuiltInGroup {
+	if i := indexOfKind(kinds, needed); i >= 0 && needed.Group != resource.BuiltInGroup {
 		refs = append(refs, definitionsPlural+"/"+kinds[i].Name())
 	}
 	if r.ParentUID != nil {

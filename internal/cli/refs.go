@@ -24,6 +24,11 @@ func (a *app) registered(ctx context.Context) ([]resource.DefinitionSpec, error)
 	return a.kinds, err
 }
 
+// indexOfKind returns the place of a kind among kinds, or -1.
+func indexOfKind(kinds []resource.DefinitionSpec, kind resource.GroupKind) int {
+	return slices.IndexFunc(kinds, func(k resource.DefinitionSpec) bool { return k.GroupKind() == kind })
+}
+
 // plural resolves widgets, Widget, widget, or one of those followed by .<group>.
 func (a *app) plural(ctx context.Context, name string) (string, error) {
 	kinds, err := a.registered(ctx)
