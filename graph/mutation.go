@@ -45,19 +45,19 @@ func (mutationResolver) UpdateFinalizers(ctx context.Context, input resource.Fin
 
 func (mutationResolver) Transaction(ctx context.Context, operations []*resource.Operation, dryRun bool) ([]*model.WriteResult, error) {
 	e := executionOf(ctx)
-	results, err := e.store.Transact(ctx, e.actor, xslices.Map(operations, orZero), writeOptions(dryRun)...)
+	results, err := e.store.Transact(ctx, e.actor, xslices.Map(operations, orZero), writeOptions(dryRun, selected(ctx))...)
 	return newWriteResults(results, dryRun), err
 }
 
 func (mutationResolver) RestoreResource(ctx context.Context, input resource.RestoreInput, dryRun bool) ([]*model.WriteResult, error) {
 	e := executionOf(ctx)
-	results, err := e.store.Restore(ctx, e.actor, input, writeOptions(dryRun)...)
+	results, err := e.store.Restore(ctx, e.actor, input, writeOptions(dryRun, selected(ctx))...)
 	return newWriteResults(results, dryRun), err
 }
 
 func (mutationResolver) Prune(ctx context.Context, input resource.PruneInput, dryRun bool) (*model.PruneResult, error) {
 	e := executionOf(ctx)
-	result, err := e.store.PruneApplied(ctx, e.actor, input, writeOptions(dryRun)...)
+	result, err := e.store.PruneApplied(ctx, e.actor, input, writeOptions(dryRun, selected(ctx).of("results"))...)
 	return &model.PruneResult{PruneResult: result, Results: newWriteResults(result.Results, dryRun)}, err
 }
 
@@ -69,18 +69,22 @@ type writeMethod[Input any] func(*store.Store, context.Context, resource.Actor, 
 
 func mutate[Input any](ctx context.Context, write writeMethod[Input], input Input, dryRun bool) (*model.WriteResult, error) {
 	e := executionOf(ctx)
-	result, err := write(e.store, ctx, e.actor, input, writeOptions(dryRun)...)
+	result, err := write(e.store, ctx, e.actor, input, writeOptions(dryRun, selected(ctx))...)
 	if err != nil {
 		return nil, err
 	}
 	return alone(newWriteResult(result, dryRun)), nil
 }
 
-func writeOptions(dryRun bool) []store.WriteOption {
+// writeOptions takes what is asked of each WriteResult.
+func writeOptions(dryRun bool, asked selection) (options []store.WriteOption) {
 	if dryRun {
-		return []store.WriteOption{store.DryRun}
+		options = append(options, store.DryRun)
 	}
-	return nil
+	if needs := asked.of("resource").needs() | asked.of("before").needs() | asked.of("after").needs(); needs&store.ContentFields == 0 {
+		options = append(options, store.WithoutContent)
+	}
+	return options
 }
 
 func newWriteResult(result resource.Result, dryRun bool) *model.WriteResult {

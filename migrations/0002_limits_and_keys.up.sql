@@ -12,10 +12,11 @@ ALTER TABLE resource_store.catalog ADD digest_key uuid NOT NULL DEFAULT gen_rand
 
 -- size is about how many bytes a row takes once it is loaded, which compression hides. Every budget
 -- goes by it. A row that is too small to have been compressed keeps the default until it is next written.
-ALTER TABLE resource_store.resources ADD size integer NOT NULL DEFAULT 2000;
+-- content_size is the part of that which the spec and annotations take.
+ALTER TABLE resource_store.resources ADD size integer NOT NULL DEFAULT 2000, ADD content_size integer NOT NULL DEFAULT 2000;
 ALTER TABLE resource_store.pending_changes ADD size integer NOT NULL DEFAULT 2000;
 ALTER TABLE resource_store.changes ADD size integer NOT NULL DEFAULT 2000;
-ALTER TABLE resource_store.resources ALTER size SET STATISTICS 0;
+ALTER TABLE resource_store.resources ALTER size SET STATISTICS 0, ALTER content_size SET STATISTICS 0;
 ALTER TABLE resource_store.changes ALTER size SET STATISTICS 0;
 
 -- A deletion's cause names its origin and its owner with their ancestors, which decide who may know of them.
@@ -60,9 +61,9 @@ DROP VIEW resource_store.traces;
 
 -- other_versions has the spec in each version that declares members which the stored one lacks.
 ALTER TABLE resource_store.resources ADD protected boolean NOT NULL DEFAULT false, ADD other_versions jsonb;
-ALTER TABLE resource_store.pending_changes ADD protected boolean NOT NULL DEFAULT false, ADD other_versions jsonb;
-ALTER TABLE resource_store.changes ADD protected boolean NOT NULL DEFAULT false, ADD other_versions jsonb;
-ALTER TABLE resource_store.changes ALTER protected SET STATISTICS 0, ALTER other_versions SET STATISTICS 0;
+ALTER TABLE resource_store.pending_changes ADD protected boolean NOT NULL DEFAULT false;
+ALTER TABLE resource_store.changes ADD protected boolean NOT NULL DEFAULT false;
+ALTER TABLE resource_store.changes ALTER protected SET STATISTICS 0;
 ALTER TABLE resource_store.resources ALTER other_versions SET STATISTICS 0;
 CREATE INDEX resources_protected_idx ON resource_store.resources (lineage) WHERE protected;
 
@@ -111,7 +112,7 @@ ALTER TABLE resource_store.resources ADD reported_health text COLLATE "C";
 UPDATE resource_store.resources r SET reported_health = (
     SELECT (ARRAY['FAILED', 'PROGRESSING', 'READY', 'UNKNOWN'])[min(CASE
         WHEN stalled.holds AND NOT stalled.behind THEN 1 WHEN ready.holds IS NULL THEN 4 WHEN ready.behind OR NOT ready.holds THEN 2 ELSE 3 END)]
-    FROM jsonb_each(r.status -> 'controllers') s (name, slot), LATERAL (
+    FROM jsonb_each(CASE jsonb_typeof(r.status -> 'controllers') WHEN 'object' THEN r.status -> 'controllers' END) s (name, slot), LATERAL (
         SELECT jsonb_object_agg(type, jsonb_build_object(
             'holds', coalesce(condition -> 'status' IN ('"True"', 'true'), false),
             'behind', coalesce(CASE WHEN jsonb_typeof(slot -> 'observedGeneration') = 'number' THEN slot -> 'observedGeneration'
@@ -120,8 +121,10 @@ UPDATE resource_store.resources r SET reported_health = (
              jsonb_path_query_first(slot, 'strict $.conditions[*] ? (@.type == $type)', jsonb_build_object('type', type), true) condition
         WHERE condition IS NOT NULL) found (conditions),
     jsonb_to_record(conditions -> 'Ready') ready (holds boolean, behind boolean),
-    jsonb_to_record(conditions -> 'Stalled') stalled (holds boolean, behind boolean))
-WHERE jsonb_typeof(status -> 'controllers') = 'object';
+    jsonb_to_record(conditions -> 'Stalled') stalled (holds boolean, behind boolean)
+), (size, content_size) = (
+    SELECT content + octet_length(concat(lineage, finalizers, owner_references, labels, status)), content FROM octet_length(concat(metadata, spec)) content)
+WHERE status <> '{}' OR size <> 2000;
 
 -- Each subject has its own leases. To change a unique column waits for the writes that hold the row FOR KEY SHARE, and to renew does not.
 DELETE FROM resource_store.leases;
@@ -180,3 +183,46 @@ CREATE TABLE resource_store.history_shares (
 -- The floor is now only the last record that was pruned. No record is at or before aged, and total_bytes was counted_bytes at counted.
 ALTER TABLE resource_store.change_floor ADD aged bigint, ADD counted bigint, ADD counted_bytes bigint;
 UPDATE resource_store.change_floor SET aged = position, counted = position, counted_bytes = total_bytes;
+
+-- A spec and its annotations are stored once, and no record has a copy. They move here when they are replaced, or their resource is removed.
+CREATE TABLE resource_store.past_contents (
+    uid            uuid NOT NULL,
+    -- The first revision that has other content, or the largest bigint if there is none.
+    until          bigint NOT NULL,
+    metadata       jsonb NOT NULL,
+    spec           jsonb NOT NULL,
+    other_versions jsonb
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
+-- A copy keeps the compression that it has. This stops PostgreSQL from trying again where it failed.
+ALTER TABLE resource_store.past_contents
+    ALTER metadata SET STORAGE EXTERNAL, ALTER spec SET STORAGE EXTERNAL, ALTER other_versions SET STORAGE EXTERNAL,
+    ALTER metadata SET STATISTICS 0, ALTER spec SET STATISTICS 0, ALTER other_versions SET STATISTICS 0;
+
+-- Records are compared with what followed them byte for byte, since jsonb takes 1.0 for 1.
+INSERT INTO resource_store.past_contents (uid, until, metadata, spec)
+SELECT r.uid, CASE WHEN r.type IN ('DELETED', 'MARKED_AND_DELETED') THEN 9223372036854775807 ELSE r.revision + 1 END, r.metadata, r.spec
+FROM (
+    SELECT uid, revision, type, metadata, spec, lead(metadata) OVER life AS next_metadata, lead(spec) OVER life AS next_spec
+    FROM (
+        SELECT uid, revision, type, metadata, spec FROM resource_store.changes
+        UNION ALL
+        SELECT uid, revision, type, metadata, spec FROM resource_store.pending_changes) records
+    WINDOW life AS (PARTITION BY uid ORDER BY revision)
+) r LEFT JOIN resource_store.resources live USING (uid)
+WHERE record_image_ne((r.metadata, r.spec), (coalesce(next_metadata, live.metadata::jsonb), coalesce(next_spec, live.spec::jsonb)));
+ALTER TABLE resource_store.past_contents ADD CONSTRAINT past_contents_pkey PRIMARY KEY (uid, until);
+ALTER TABLE resource_store.pending_changes DROP metadata, DROP spec;
+
+-- retired_bytes is the size of the content that the change made past.
+ALTER TABLE resource_store.changes DROP metadata, DROP spec, ADD retired_bytes integer NOT NULL DEFAULT 0;
+ALTER TABLE resource_store.changes ALTER retired_bytes SET STATISTICS 0;
+UPDATE resource_store.changes r SET retired_bytes = pg_column_size(past.metadata) + pg_column_size(past.spec)
+FROM resource_store.past_contents past
+WHERE past.uid = r.uid AND past.until = CASE r.type WHEN 'DELETED' THEN 9223372036854775807 ELSE r.revision END;
+
+-- LZ4 compresses several times faster than the default, but a server can be built without it.
+DO $$ BEGIN
+    ALTER TABLE resource_store.resources
+        ALTER spec SET COMPRESSION lz4, ALTER status SET COMPRESSION lz4, ALTER metadata SET COMPRESSION lz4, ALTER other_versions SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+END $$;

@@ -152,6 +152,6 @@ func watchCopyDatabase(t *testing.T, url string) string {
 func TestLogKeepsALargeSpecCompressed(t *testing.T) {
 	w := newWorld(t)
 	blue := w.Widget(w.acme, "blue", storetest.Spec(`{"text": "`+strings.Repeat("x", 1_000_000)+`"}`))
-	watchCursor(t, w.Fixture)
-	require.Less(t, w.number(`SELECT pg_column_size(spec) FROM resource_store.changes WHERE uid = $1`, blue.UID), 50_000)
+	w.Delete(blue)
+	require.Less(t, w.number(`SELECT pg_column_size(spec) FROM resource_store.past_contents WHERE uid = $1`, blue.UID), 50_000)
 }

@@ -34,7 +34,7 @@ func (t *tx) findAll(ctx context.Context, addresses []address, n need) error {
 		for _, a := range addresses {
 			p.claims[a] = n
 		}
-		if t.prune(p) {
+		if t.narrow(p) {
 			return nil
 		}
 		if err := t.fetch(ctx, p); err != nil {
@@ -71,14 +71,14 @@ func (t *tx) lock(ctx context.Context, exclusive bool, keys ...int32) error {
 	for _, key := range keys {
 		p.lock(key, exclusive)
 	}
-	if t.prune(p) {
+	if t.narrow(p) {
 		return nil
 	}
 	return t.fetch(ctx, p)
 }
 
-// prune takes from p what the transaction has already, and reports whether that was all.
-func (t *tx) prune(p *plan) bool {
+// narrow takes from p what the transaction has already, and reports whether that was all.
+func (t *tx) narrow(p *plan) bool {
 	maps.DeleteFunc(p.claims, func(a address, n need) bool {
 		_, ok := t.known(a, n)
 		return ok
@@ -91,7 +91,7 @@ func (t *tx) prune(p *plan) bool {
 }
 
 // claimed lists the claims $1 to $3 as (i, need, uid), where uid is that of the row at the address.
-// Bits 1, 2 and 4 of need are needAttach, needChange and needRemove.
+// Bits 2, 4 and 8 of need are needState, needContent and needRemove.
 const claimed = `(
 	SELECT c.i, c.need, CASE WHEN c.below = '' THEN c.uid ELSE (
 		SELECT uid FROM resource_store.resources
@@ -157,7 +157,7 @@ func (t *tx) queueAdvisoryLocks(p *plan) {
 			FROM (
 				SELECT $6::int, * FROM unnest($4::int[], $5::boolean[])
 				UNION ALL
-				SELECT $7::int, uuid_hash(uid), need & 4 <> 0 FROM `+claimed+` c WHERE uid IS NOT NULL
+				SELECT $7::int, uuid_hash(uid), need & 8 <> 0 FROM `+claimed+` c WHERE uid IS NOT NULL
 			) wanted (space, key, exclusive)
 			GROUP BY space, key ORDER BY space, key
 		) locks`,
@@ -175,13 +175,13 @@ var rowLocks = []struct {
 }{
 	{needLook, needLook, ``},
 	{needAttach, needAttach, `FOR KEY SHARE`},
-	{needChange, needChange | needAttach, `FOR NO KEY UPDATE`},
+	{needState, needChange | needAttach, `FOR NO KEY UPDATE`},
 	{needRemove, needRemove | needChange | needAttach, `FOR UPDATE`},
 }
 
 const (
 	wholeRow    = AllFields | table.FieldAncestors | table.FieldCause | table.FieldSize
-	entryFields = wholeRow &^ table.ContentFields
+	entryFields = wholeRow &^ (table.ContentFields | FieldStatus)
 	// maxEagerBytes bounds the content that comes with one fetch. The rest waits for loadContent.
 	maxEagerBytes = 16 << 20
 )
@@ -189,8 +189,8 @@ const (
 var entryColumns = entryFields.List()
 
 // loadClaimed returns the statement that locks and loads the claims, in uid order. It has only the locks
-// that the needs call for, since each costs time even if no row takes it. A row that is to be changed comes with its
-// content, unless its size is past $4.
+// that the needs call for, since each costs time even if no row takes it. A row comes with the status and
+// content that are needed, unless they are past $4 bytes.
 func loadClaimed(needs []need) string {
 	var ways []string
 	for _, lock := range rowLocks {
@@ -199,9 +199,10 @@ func loadClaimed(needs []need) string {
 				WHERE uid = c.uid AND c.need BETWEEN %d AND %d`+pg.Fence+` %s) r`, lock.least, lock.most, lock.clause))
 		}
 	}
-	const ifWanted = `CASE WHEN c.need & 2 <> 0 AND r.size <= $4 THEN `
+	const ifContent = `CASE WHEN c.need & 4 <> 0 AND r.size <= $4 THEN `
+	const ifState = `CASE WHEN c.need & 2 <> 0 AND r.size - r.content_size <= $4 THEN `
 	return `
-		SELECT c.i, ` + ifWanted + `r.spec END, ` + ifWanted + `r.status END, ` + ifWanted + `r.metadata END, ` + ifWanted + `r.other_versions END, ` + entryColumns + `
+		SELECT c.i, ` + ifContent + `r.spec END, ` + ifState + `r.status END, ` + ifContent + `r.metadata END, ` + ifContent + `r.other_versions END, ` + entryColumns + `
 		FROM (SELECT * FROM ` + claimed + ` c WHERE uid IS NOT NULL ORDER BY uid, need DESC) c
 		LEFT JOIN LATERAL (` + strings.Join(ways, ` UNION ALL `) + `) r ON true`
 }
@@ -264,9 +265,11 @@ func (t *tx) loadContent(ctx context.Context, e *entry) error {
 		}
 		e.Row = found
 	}
-	// The row is kept as it was, as it will be and on its way to the database.
-	return t.spender.Charge(3 * e.Footprint())
+	return t.chargeChange(e)
 }
+
+// chargeChange counts a row as it was, as it will be and on its way to the database.
+func (t *tx) chargeChange(e *entry) error { return t.spender.Charge(3 * e.Footprint()) }
 
 // queueTombstones looks for tombstones at and above the rows that are to be attached to. That takes a
 // statement after the lock, because FOR KEY SHARE returns a row as the snapshot has it, even if it has

@@ -36,6 +36,8 @@ const (
 	AllFields              = table.AllFields
 	// FieldGroupKind is what Resource.GroupKind and Resource.Identity need.
 	FieldGroupKind = table.FieldGroupKind
+	// ContentFields are those that WithoutContent lets a write leave out.
+	ContentFields = table.ContentFields
 	// FieldHealth is what Catalog.Health needs.
 	FieldHealth = FieldStatus | FieldGeneration | FieldDeletionTimestamp
 )

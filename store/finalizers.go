@@ -18,7 +18,7 @@ func (s *Store) UpdateFinalizers(ctx context.Context, actor resource.Actor, inpu
 }
 
 type finalizersStep struct {
-	target
+	stateTarget
 	add, remove []string
 }
 
@@ -32,7 +32,7 @@ func newFinalizersStep(in resource.FinalizersInput) (*finalizersStep, error) {
 		v.Finalizer("/remove/"+strconv.Itoa(i), finalizer)
 	}
 	add, err := newFinalizers("/metadata/finalizers", in.Add)
-	return &finalizersStep{target: g, add: add, remove: slices.Clone(in.Remove)}, about(in.Ref, cmp.Or(err, v.Err()))
+	return &finalizersStep{stateTarget: stateTarget{target: g}, add: add, remove: slices.Clone(in.Remove)}, about(in.Ref, cmp.Or(err, v.Err()))
 }
 
 // newFinalizers checks finalizers to add, and drops repeats.
@@ -52,8 +52,6 @@ func checkFinalizerCount(finalizers []string) error {
 }
 
 func (s *finalizersStep) light() bool { return true }
-
-func (s *finalizersStep) plan(p *plan) { p.claim(s.ref, needChange) }
 
 func (s *finalizersStep) run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error) {
 	before, err := s.load(ctx, t, actor, func(a access.Rights, l table.Lineage) error {

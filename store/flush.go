@@ -64,13 +64,13 @@ func (t *tx) queueInserts(changes []*change) {
 	slices.SortFunc(rows, func(a, b *table.Row) int { return cmp.Compare(a.Lineage, b.Lineage) })
 	t.Queue(`
 		INSERT INTO resource_store.resources (uid, parent_uid, created_at, updated_at, api_version, kind, plural, name,
-			discriminator, lineage, ancestor_uids, finalizers, owner_references, labels, metadata, spec, size, protected, other_versions)
+			discriminator, lineage, ancestor_uids, finalizers, owner_references, labels, metadata, spec, size, protected, other_versions, content_size)
 		SELECT uid, ancestor_uids[cardinality(ancestor_uids)], created_at, created_at, api_version, kind, plural, name,
-			discriminator, lineage, ancestor_uids, string_to_array(finalizers, ' '), owner_references, labels, metadata, spec, size, protected, other_versions
+			discriminator, lineage, ancestor_uids, string_to_array(finalizers, ' '), owner_references, labels, metadata, spec, size, protected, other_versions, content_size
 		FROM unnest($1::uuid[], $2::timestamptz[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
-			$9::text[], $10::text[], $11::jsonb[], $12::jsonb[], $13::jsonb[], $14::jsonb[], $15::int[], $16::boolean[], $17::jsonb[])
+			$9::text[], $10::text[], $11::jsonb[], $12::jsonb[], $13::jsonb[], $14::jsonb[], $15::int[], $16::boolean[], $17::jsonb[], $18::int[])
 			AS new (uid, created_at, api_version, kind, plural, name, discriminator, lineage,
-			ancestors, finalizers, owner_references, labels, metadata, spec, size, protected, other_versions),
+			ancestors, finalizers, owner_references, labels, metadata, spec, size, protected, other_versions, content_size),
 		LATERAL (SELECT string_to_array(ancestors, ' ')::uuid[] AS ancestor_uids) parsed`,
 		xslices.Map(rows, func(r *table.Row) pgtype.UUID { return pg.UID(r.UID) }),
 		xslices.Map(rows, func(r *table.Row) time.Time { return r.CreatedAt }),
@@ -89,6 +89,7 @@ func (t *tx) queueInserts(changes []*change) {
 		xslices.Map(rows, func(r *table.Row) int32 { return int32(r.Size) }),
 		xslices.Map(rows, func(r *table.Row) bool { return r.Protected }),
 		xslices.Map(rows, func(r *table.Row) []byte { return r.OtherVersions }),
+		xslices.Map(rows, contentSize),
 	)
 }
 
@@ -144,15 +145,23 @@ func (t *tx) queueLifecycles(changes []*change) {
 		lifecycleColumns(changes)...)
 }
 
+// queueContents keeps, for the records that show it, the content that it replaces.
 func (t *tx) queueContents(changes []*change) {
 	t.Queue(`
+		WITH c (uid, revision, updated_at, size, api_version, generation, owner_references, labels, metadata, spec, protected, other_versions, health, content_size) AS (
+			SELECT * FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::int[], $5::text[], $6::bigint[], $7::jsonb[], $8::jsonb[],
+				$9::jsonb[], $10::jsonb[], $11::boolean[], $12::jsonb[], $13::text[], $14::int[])
+		), retired AS (
+			INSERT INTO resource_store.past_contents (uid, until, metadata, spec, other_versions)
+			SELECT c.uid, c.revision, r.metadata, r.spec, r.other_versions FROM c, `+table.Lookup(`c.uid`)+`
+			WHERE c.metadata IS NOT NULL OR c.spec IS NOT NULL OR c.other_versions::text IS DISTINCT FROM r.other_versions::text
+		)
 		UPDATE resource_store.resources r
 		SET revision = c.revision, updated_at = c.updated_at, size = c.size, api_version = c.api_version, generation = c.generation,
 			owner_references = c.owner_references, labels = c.labels, protected = c.protected, other_versions = c.other_versions,
-			metadata = coalesce(c.metadata, r.metadata), spec = coalesce(c.spec, r.spec), reported_health = nullif(c.health, '')
-		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::int[], $5::text[], $6::bigint[], $7::jsonb[], $8::jsonb[], $9::jsonb[], $10::jsonb[], $11::boolean[], $12::jsonb[], $13::text[])
-			c (uid, revision, updated_at, size, api_version, generation, owner_references, labels, metadata, spec, protected, other_versions, health)
-		WHERE `+isChanged,
+			metadata = coalesce(c.metadata, r.metadata), spec = coalesce(c.spec, r.spec), content_size = c.content_size,
+			reported_health = nullif(c.health, '')
+		FROM c WHERE `+isChanged,
 		revisionColumns(changes,
 			xslices.Map(changes, func(c *change) string { return c.after.APIVersion }),
 			xslices.Map(changes, func(c *change) int64 { return c.after.Generation }),
@@ -163,7 +172,12 @@ func (t *tx) queueContents(changes []*change) {
 			xslices.Map(changes, func(c *change) bool { return c.after.Protected }),
 			xslices.Map(changes, func(c *change) []byte { return c.after.OtherVersions }),
 			xslices.Map(changes, (*change).health),
+			xslices.Map(changes, func(c *change) int32 { return contentSize(c.after) }),
 		)...)
+}
+
+func contentSize(r *table.Row) int32 {
+	return int32(r.Size - r.WithoutContent().Measure() - len(r.Status))
 }
 
 func (c *change) health() string {
@@ -186,30 +200,33 @@ func (c *change) newAnnotations() []byte {
 	return pg.JSON(c.after.Annotations)
 }
 
-// queueRemovals also queues, for the collector, what the rows have used.
+// queueRemovals also keeps the content of the rows for their records, and queues what they have used for the collector.
 func (t *tx) queueRemovals(changes []*change) {
 	for _, c := range changes {
 		delete(t.hints, c.after.UID)
 	}
 	t.Queue(`
-		WITH removed AS (DELETE FROM resource_store.resources WHERE uid = ANY($1)),
+		WITH removed AS (DELETE FROM resource_store.resources WHERE uid = ANY($1) RETURNING uid, metadata, spec, other_versions),
+		retired AS (
+			INSERT INTO resource_store.past_contents (uid, until, metadata, spec, other_versions)
+			SELECT uid, `+changelog.Forever+`, metadata, spec, other_versions FROM removed),
 		unmanaged AS (DELETE FROM resource_store.applied WHERE uid = ANY($1)),
 		released AS (DELETE FROM resource_store.uses WHERE user_uid = ANY($1) RETURNING target_uid, restricts)
 		INSERT INTO resource_store.collection_hints (uid, cascading) SELECT DISTINCT target_uid, false FROM released WHERE restricts`,
 		xslices.Map(changes, (*change).uid))
 }
 
-// queueRecords copies each row from the table, but for the last state of one that is to be removed.
+// queueRecords copies each row from the table without its content, but for the last state of one that is to be removed.
 func (t *tx) queueRecords(changes []*change) {
 	t.Queue(`
 		INSERT INTO resource_store.pending_changes (type, actor, previous,
 			uid, revision, updated_at, size, deletion_timestamp, deletion_cause, finalizers,
 			parent_uid, generation, created_at, api_version, kind, plural, discriminator, lineage, ancestor_uids,
-			owner_references, labels, metadata, spec, status, protected, other_versions)
+			owner_references, labels, status, protected)
 		SELECT c.type, c.actor, c.previous,
 			c.uid, c.revision, c.updated_at, c.size, c.deletion_timestamp, $8::jsonb -> c.cause, string_to_array(c.finalizers, ' '),
 			r.parent_uid, r.generation, r.created_at, r.api_version, r.kind, r.plural, r.discriminator, r.lineage, r.ancestor_uids,
-			r.owner_references, r.labels, r.metadata, r.spec, r.status, r.protected, r.other_versions
+			r.owner_references, r.labels, r.status, r.protected
 		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::int[], $5::timestamptz[], $6::int[], $7::text[], $9::text[], $10::text[], $11::jsonb[])
 			WITH ORDINALITY c (uid, revision, updated_at, size, deletion_timestamp, cause, finalizers, type, actor, previous, i),
 		`+table.Lookup(`c.uid`)+`

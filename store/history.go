@@ -86,11 +86,9 @@ func (s *Store) history(ctx context.Context, actor resource.Actor, q HistoryQuer
 		if from == wholeLog {
 			r.Queue(`SELECT ` + pg.FreshPlans)
 		}
-		sql := `
-			SELECT k.i, ` + changelog.Columns(q.Fields) + ` FROM unnest($1::uuid[]) WITH ORDINALITY k (uid, i), LATERAL (
-				SELECT * FROM resource_store.changes r WHERE ` + st.Matches(from.condition) + `
-				ORDER BY ` + from.order + ` LIMIT ` + st.Arg(q.First+1) + `
-			) r LIMIT ` + st.Arg(r.Budget.Limit())
+		records := `SELECT * FROM resource_store.changes r WHERE ` + st.Matches(from.condition) + ` ORDER BY ` + from.order + ` LIMIT ` + st.Arg(q.First+1)
+		sql := `SELECT k.i, ` + changelog.Columns(q.Fields) + ` FROM unnest($1::uuid[]) WITH ORDINALITY k (uid, i), LATERAL ` +
+			changelog.WithContent(records, q.Fields.OrAll()) + ` LIMIT ` + st.Arg(r.Budget.Limit())
 		r.QueueRows(sql, st.Args, func(rows pgx.Rows) error {
 			if r.outdated() {
 				return nil

@@ -18,8 +18,11 @@ type need int16
 const (
 	// needAttach is to give it a child or a dependent.
 	needAttach need = 1 << iota
-	needChange
+	// needState is to change its status or finalizers, and needContent to have its content at hand too.
+	needState
+	needContent
 	needRemove
+	needChange = needState | needContent
 	// needLook is only to know whether it exists.
 	needLook need = 0
 )

@@ -65,7 +65,7 @@ func (e *explainer) take() []gjson.Result {
 // scans calls visit for each node of a plan that reads one of the tables that grow.
 func scans(node gjson.Result, visit func(node gjson.Result)) {
 	table, _, _ := strings.Cut(cmp.Or(node.Get("Relation Name").Str, node.Get("Index Name").Str), "_")
-	if strings.HasSuffix(node.Get("Node Type").Str, "Scan") && slices.Contains([]string{"resources", "changes", "uses", "indexed"}, table) {
+	if strings.HasSuffix(node.Get("Node Type").Str, "Scan") && slices.Contains([]string{"resources", "changes", "past", "uses", "indexed"}, table) {
 		visit(node)
 	}
 	for _, child := range node.Get("Plans").Array() {

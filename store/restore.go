@@ -12,6 +12,7 @@ import (
 
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store/internal/catalog"
+	"github.com/arbor-store/arbor/store/internal/changelog"
 	"github.com/arbor-store/arbor/store/internal/pg"
 	"github.com/arbor-store/arbor/store/internal/table"
 )
@@ -114,7 +115,8 @@ const recordedRow = AllFields&^FieldStatus | table.FieldAncestors | table.FieldC
 
 // revision returns a resource as it was, to an actor who may read its history.
 func (r *reader) revision(ctx context.Context, of *resource.Resource, revision int64) (found *table.Row, _ error) {
-	r.QueueRows(`SELECT `+recordedRow.List()+` FROM resource_store.changes r WHERE r.revision > 0 AND r.uid = $1 AND r.revision = $2`,
+	const record = `SELECT * FROM resource_store.changes WHERE revision > 0 AND uid = $1 AND revision = $2`
+	r.QueueRows(`SELECT `+recordedRow.List()+` FROM `+changelog.WithContent(record, recordedRow),
 		[]any{pg.UID(of.UID), revision}, func(rows pgx.Rows) (err error) {
 			found, err = recordedRow.Scan(rows)
 			return err

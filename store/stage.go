@@ -50,11 +50,15 @@ func (t *tx) stage(kind resource.ChangeType, actor resource.Actor, before, after
 	}
 	c := &change{kind: kind, actor: actor.Subject, before: before, after: after}
 	t.changes, t.latest[after.UID] = append(t.changes, c), c
-	if after.HasContent() {
-		after.Size = after.Measure()
-		t.bytes += after.Size
-	} else {
-		after.Size += after.Measure() - before.Measure()
+	loaded := after.Measure()
+	t.bytes += loaded
+	switch {
+	case after.HasContent():
+		after.Size = loaded
+	case after.Status != nil:
+		after.Size = loaded + after.ContentSize
+	default:
+		after.Size += loaded - before.Measure()
 	}
 	t.noteGrowth(c)
 	if after.GroupKind() == resource.DefinitionKind {

@@ -20,7 +20,7 @@ func (s *Store) ClearStatus(ctx context.Context, actor resource.Actor, input res
 }
 
 type statusStep struct {
-	target
+	stateTarget
 	slot string
 	// value is nil to clear the slot.
 	value *resource.Document
@@ -34,7 +34,7 @@ func newStatusStep(actor resource.Actor) func(resource.StatusInput) (*statusStep
 		}
 		value, err := parseInput(resource.ParseJSON, in.Status, resource.Pointer("/status/controllers", actor.Slot()))
 		err = cmp.Or(err, resource.CheckLimit("bytes in one status slot", value.Size, resource.MaxSlotBytes))
-		return &statusStep{target: g, slot: actor.Slot(), value: &value}, about(in.Ref, err)
+		return &statusStep{stateTarget: stateTarget{target: g}, slot: actor.Slot(), value: &value}, about(in.Ref, err)
 	}
 }
 
@@ -43,13 +43,11 @@ func newClearStatusStep(actor resource.Actor) func(resource.ClearStatusInput) (*
 		g, err := newTarget(in.Ref, nil)
 		var v resource.Violations
 		v.Text("/slot", in.Slot)
-		return &statusStep{target: g, slot: cmp.Or(in.Slot, actor.Slot())}, cmp.Or(err, v.Err())
+		return &statusStep{stateTarget: stateTarget{target: g}, slot: cmp.Or(in.Slot, actor.Slot())}, cmp.Or(err, v.Err())
 	}
 }
 
 func (s *statusStep) light() bool { return s.value == nil || len(s.value.Raw) <= maxSharedBytes }
-
-func (s *statusStep) plan(p *plan) { p.claim(s.ref, needChange) }
 
 func (s *statusStep) run(ctx context.Context, t *tx, actor resource.Actor) (resource.Result, error) {
 	before, err := s.load(ctx, t, actor, access.Rights.CheckControl)

@@ -38,6 +38,7 @@ func newSteps(actor resource.Actor, operations []resource.Operation) (steps []st
 }
 
 func (s *Store) writeAll(ctx context.Context, actor resource.Actor, steps []step, options []WriteOption) ([]resource.Result, error) {
+	lighten(options, steps...)
 	results := make([]resource.Result, len(steps))
 	err := s.transact(ctx, workOf(ctx, actor, options, func(t *tx) error {
 		return t.runAll(ctx, actor, steps, results)

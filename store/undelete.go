@@ -11,6 +11,7 @@ import (
 
 	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store/internal/changelog"
 	"github.com/arbor-store/arbor/store/internal/pg"
 	"github.com/arbor-store/arbor/store/internal/table"
 )
@@ -72,8 +73,9 @@ func (r *reader) taken(ctx context.Context, root *resource.Resource) ([]*table.R
 	sql := `
 		SELECT ` + r.rights().ReadableRecord(st) + `, ` + recordedRow.List() + ` FROM (
 			SELECT uid, position FROM resource_store.changes r WHERE r.position >= $1 AND r.type = 'DELETED' AND ` + origin + ` = $2` + pg.Fence + `) removal,
-		LATERAL (
-			SELECT * FROM resource_store.changes r WHERE r.uid = removal.uid AND r.revision > 0 AND r.type IN ('MARKED_FOR_DELETION', 'DELETED') ORDER BY r.position LIMIT 1) r`
+		LATERAL ` + changelog.WithContent(`
+			SELECT * FROM resource_store.changes r WHERE r.uid = removal.uid AND r.revision > 0 AND r.type IN ('MARKED_FOR_DELETION', 'DELETED')
+			ORDER BY r.position LIMIT 1`, recordedRow)
 	below, hidden := map[uuid.UUID][]*table.Row{}, map[uuid.UUID]bool{}
 	var taken []*table.Row
 	r.QueueRows(sql, st.Args, func(rows pgx.Rows) error {

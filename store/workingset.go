@@ -25,7 +25,7 @@ type workingSet struct {
 
 type entry struct {
 	*table.Row
-	// has is what the row's locks allow. Its content may be loaded if that includes needChange.
+	// has is what the row's locks allow. Its status may be loaded if that includes needState, and its content with needContent.
 	has need
 	// dying is the highest tombstone at or above it, or its own lineage if a cascade is on its way to it
 	// through an owner. It is loaded with needAttach.
@@ -51,7 +51,7 @@ func (w *workingSet) drop(e *entry) {
 // change stays as it is: nobody else can have changed it, and a weaker claim may have seen an older state.
 func (w *workingSet) merge(e *entry) {
 	if earlier := w.byUID[e.UID]; earlier != nil {
-		if earlier.has&needChange != 0 {
+		if earlier.has&needState != 0 {
 			e.Row = earlier.Row
 		}
 		e.has, e.dying, e.owned = e.has|earlier.has, earlier.dying, earlier.owned

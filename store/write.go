@@ -4,15 +4,18 @@ import (
 	"context"
 
 	"github.com/arbor-store/arbor/resource"
-	"github.com/arbor-store/arbor/store/internal/access"
-	"github.com/arbor-store/arbor/store/internal/table"
 )
 
 // WriteOption changes how a write is done.
 type WriteOption int
 
-// DryRun runs every check and keeps nothing.
-const DryRun WriteOption = iota + 1
+const (
+	// DryRun runs every check and keeps nothing.
+	DryRun WriteOption = iota + 1
+	// WithoutContent says that the caller has no use for the Spec, OtherVersions or Annotations of the result, which may
+	// then be nil. A write of a status or of finalizers then costs the same however large those are.
+	WithoutContent
+)
 
 // step is one write, already checked as far as it can be without the database.
 type step interface {
@@ -44,6 +47,7 @@ func write[Input any, S step](ctx context.Context, s *Store, actor resource.Acto
 	if err != nil {
 		return resource.Result{}, err
 	}
+	lighten(options, one)
 	var result resource.Result
 	w := workOf(ctx, actor, options, func(t *tx) error {
 		if err := t.prepare(ctx, job{actor, one}); err != nil {
@@ -78,7 +82,7 @@ func (t *tx) prepare(ctx context.Context, jobs ...job) error {
 		if looking {
 			p.lookOnly()
 		}
-		if t.prune(p) && round > 0 {
+		if t.narrow(p) && round > 0 {
 			break
 		}
 		if err := t.fetch(ctx, p); err != nil || t.catalog == p.catalog && !looking {
@@ -86,66 +90,4 @@ func (t *tx) prepare(ctx context.Context, jobs ...job) error {
 		}
 	}
 	return nil
-}
-
-// target is the resource that a step acts on, with the revision that the caller expects, if any.
-type target struct {
-	ref      resource.Ref
-	revision *int64
-}
-
-func newTarget(ref string, revision *int64) (target, error) {
-	parsed, err := resource.ParseRef(ref, "/ref")
-	return target{ref: parsed, revision: clone(revision)}, err
-}
-
-// clone copies a caller's optional value, which a write may read after the caller has given up.
-func clone[T any](value *T) *T {
-	if value == nil {
-		return nil
-	}
-	return new(*value)
-}
-
-// load is lock for a step that changes the row, and returns that with its content.
-func (g target) load(ctx context.Context, t *tx, actor resource.Actor, allowed func(access.Rights, table.Lineage) error) (*table.Row, error) {
-	e, err := g.lock(ctx, t, actor, needChange, allowed)
-	if err != nil {
-		return nil, err
-	}
-	err = t.loadContent(ctx, e)
-	return e.Row, err
-}
-
-// lock returns the target once it has passed allowed, and is at the expected revision.
-func (g target) lock(ctx context.Context, t *tx, actor resource.Actor, n need, allowed func(access.Rights, table.Lineage) error) (*entry, error) {
-	first := n
-	if actor.Role != resource.RoleOperator {
-		// Rights are checked before any lock that the plan has not taken already.
-		first = needLook
-	}
-	e, err := t.resolve(ctx, actor, g.ref, first, "/ref")
-	if err == nil {
-		err = allowed(t.rights(actor), e.Lineage)
-	}
-	if err == nil && e.has&n != n {
-		e, err = t.resolve(ctx, actor, g.ref, n, "/ref")
-	}
-	if err != nil {
-		return nil, err
-	}
-	return e, checkRevision(e.Row, g.revision)
-}
-
-func checkRevision(r *table.Row, expected *int64) error {
-	if expected != nil && *expected != r.Revision {
-		return conflict(r, "%s is at revision %d, not %d: read it again and retry", r.Path, r.Revision, *expected)
-	}
-	return nil
-}
-
-func conflict(current *table.Row, format string, args ...any) error {
-	err := resource.Errorf(resource.Conflict, format, args...)
-	err.CurrentRevision = current.Revision
-	return err
 }

@@ -38,7 +38,9 @@ func (c *Certificate) Reload() error {
 // Config serves whichever pair is current, over HTTP/2 or HTTP/1.1.
 func (c *Certificate) Config() *tls.Config {
 	return &tls.Config{
-		NextProtos:     []string{"h2", "http/1.1"},
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current.Load(), nil },
+		// Small first records help a browser to start on a page. A program needs all of an answer, and each record costs a system call.
+		DynamicRecordSizingDisabled: true,
+		NextProtos:                  []string{"h2", "http/1.1"},
+		GetCertificate:              func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current.Load(), nil },
 	}
 }

@@ -142,7 +142,7 @@ func (l *Log) peek(ctx context.Context) (head Cursor, pending bool, err error) {
 // loggedColumns move from pending_changes to changes as they are.
 const loggedColumns = `actor, previous, uid, parent_uid, generation, created_at, updated_at,
 	deletion_timestamp, api_version, kind, plural, discriminator, lineage, ancestor_uids, finalizers,
-	owner_references, labels, metadata, deletion_cause, spec, status, size, protected, other_versions`
+	owner_references, labels, deletion_cause, status, size, protected`
 
 // numbering is one batch of records on its way into the log.
 type numbering struct {
@@ -169,16 +169,17 @@ func (n *numbering) queue(p *pg.Pipeline, horizon string) {
 				) oldest WHERE earlier < $2))
 			RETURNING *
 		), logged AS (
-			INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, type, revision, `+loggedColumns+`)
+			INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, type, revision, retired_bytes, `+loggedColumns+`)
 			SELECT head.position + row_number() OVER inserted, uuid_hash_extended(gen_random_uuid(), 0),
 			       head.total_bytes + sum(`+recordBytes+`) OVER inserted,
-			       now(), part.type, part.revision, `+loggedColumns+`
-			FROM `+logHead+` head, moved r, LATERAL (
-				SELECT 'MARKED_FOR_DELETION', r.revision - 1 WHERE r.type = $3
-				UNION ALL
-				SELECT CASE WHEN r.type = $3 THEN 'DELETED' ELSE r.type END, r.revision
-			) part (type, revision)
-			WINDOW inserted AS (ORDER BY id, part.revision ROWS UNBOUNDED PRECEDING)
+			       now(), type, revision, retired_bytes, `+loggedColumns+`
+			FROM `+logHead+` head, (
+				SELECT *, `+retiredBytes+` AS retired_bytes FROM (
+					SELECT id, CASE WHEN type = $3 THEN 'DELETED' ELSE type END AS type, revision, `+loggedColumns+` FROM moved
+					UNION ALL
+					SELECT id, 'MARKED_FOR_DELETION', revision - 1, `+loggedColumns+` FROM moved WHERE type = $3
+				) r`+pg.Fence+`) r
+			WINDOW inserted AS (ORDER BY id, revision ROWS UNBOUNDED PRECEDING)
 		)
 		SELECT more, CASE WHEN more THEN '' ELSE `+currentHorizon+` END FROM (
 			SELECT count(*) = current_setting('arbor.batch')::int OR coalesce(sum(size), 0) >= $2 AS more FROM moved r) batch`,

@@ -29,9 +29,8 @@ func (l *Log) Prune(ctx context.Context, keep Retention) (more bool, err error) 
 }
 
 // recordBytes is what a record r counts for. 400 bytes stand for its fixed columns and index entries.
-const recordBytes = `(400 + 2 * length(r.lineage) + pg_column_size(r.spec) + pg_column_size(r.status) + pg_column_size(r.metadata)
-	+ pg_column_size(r.labels) + pg_column_size(r.owner_references) + pg_column_size(r.finalizers)
-	+ coalesce(pg_column_size(r.deletion_cause), 0) + coalesce(pg_column_size(r.other_versions), 0))`
+const recordBytes = `(400 + 2 * length(r.lineage) + pg_column_size(r.status) + pg_column_size(r.labels)
+	+ pg_column_size(r.owner_references) + pg_column_size(r.finalizers) + coalesce(pg_column_size(r.deletion_cause), 0) + r.retired_bytes)`
 
 // holder is the Organization in whose share a record r counts, or nothing for the rest. The steps of a deletion count where that began, so
 // that none is lost while the first is kept.
@@ -62,7 +61,8 @@ func pruning(positions, aged string) string {
 	return `
 		WITH pruned AS (
 			DELETE FROM resource_store.changes r WHERE position = ANY(ARRAY(` + positions + `))
-			RETURNING position, token, total_bytes, ` + holder + ` AS organization, ` + recordBytes + ` AS bytes
+			RETURNING position, token, total_bytes, uid, ` + holder + ` AS organization, ` + recordBytes + ` AS bytes
+		), dropped AS (` + dropContents + `
 		), shares AS (
 			UPDATE resource_store.history_shares s SET bytes = s.bytes - gone.bytes, pruned = gone.last
 			FROM (SELECT organization, sum(bytes) AS bytes, max(position) AS last FROM pruned GROUP BY 1) gone WHERE s.organization = gone.organization

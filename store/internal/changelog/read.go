@@ -57,9 +57,9 @@ type logRead struct {
 }
 
 // selectRecords gives none if there is a gap, as there may be below the floor.
-var selectRecords = `SELECT ` + Columns(table.AllFields) + ` FROM (` +
+var selectRecords = `SELECT ` + Columns(table.AllFields) + ` FROM ` + WithContent(
 	table.UpToBytes(`(SELECT * FROM resource_store.changes WHERE position > $1 AND position <= $1 + $2
-		AND $1 >= (SELECT position FROM resource_store.change_floor) ORDER BY position)`, `$3`) + `) r`
+		AND $1 >= (SELECT position FROM resource_store.change_floor) ORDER BY position)`, `$3`), table.AllFields)
 
 func (l *logRead) queue(p *pg.Pipeline) {
 	l.records = nil

@@ -67,7 +67,7 @@ func listedControllers(r *table.Row) []string {
 // recordFields are those that every record needs, whatever is wanted of its resource.
 const recordFields = table.FieldGroupKind | table.FieldTimes | table.FieldAncestors | table.FieldCause
 
-// Columns returns the columns of a log entry called r, for Scan.
+// Columns returns the columns of a record called r, which comes from WithContent, for Scan.
 func Columns(fields table.Fields) string {
 	return `r.position, r.token, r.type, r.actor, r.previous, ` + (fields.OrAll() | recordFields).List()
 }

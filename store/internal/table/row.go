@@ -54,13 +54,13 @@ type Row struct {
 	Ancestors []uuid.UUID
 	// Cause is an encoded cause, on a tombstone.
 	Cause json.RawMessage
-	// Size is what Measure gave for the whole row when it was written.
-	Size int
+	// Size is what Measure gave for the whole row when it was written, and ContentSize the part of that in its ContentFields.
+	Size, ContentSize int
 	// SortKey says where the row stands in a list that is sorted by values.
 	SortKey string
 }
 
-// columns maps the table, and the change log's copy of it, to a row.
+// columns maps the table, or a record of the change log with its content, to a row.
 var columns = []struct {
 	field Fields
 	name  string
@@ -88,10 +88,11 @@ var columns = []struct {
 	{FieldAncestors, "ancestor_uids", func(r *Row) any { return &r.Ancestors }},
 	{FieldCause, "deletion_cause", func(r *Row) any { return (*[]byte)(&r.Cause) }},
 	{FieldSize, "size", func(r *Row) any { return &r.Size }},
+	{FieldSize, "content_size", func(r *Row) any { return &r.ContentSize }},
 }
 
-// ContentFields can be megabytes long. The others together cannot pass 100 KB.
-const ContentFields = FieldSpec | FieldOtherVersions | FieldStatus | FieldAnnotations
+// ContentFields can be megabytes long, as can the status. The others together cannot pass 100 KB.
+const ContentFields = FieldSpec | FieldOtherVersions | FieldAnnotations
 
 // Measure returns about how many bytes there are in the columns of r that are loaded. Every limit on
 // bytes in memory or in transit goes by it, or by the copy of it in the column size.
@@ -112,10 +113,10 @@ func (r *Row) Measure() int {
 	return size
 }
 
-// HasContent reports whether r was loaded with its ContentFields.
+// HasContent reports whether r was loaded with its ContentFields, and so with its status too.
 func (r *Row) HasContent() bool { return r.Spec != nil }
 
-// WithoutContent returns a copy of r that lacks them.
+// WithoutContent returns a copy of r that lacks all those.
 func (r *Row) WithoutContent() *Row {
 	bare := *r
 	bare.Spec, bare.OtherVersions, bare.Status, bare.Annotations = nil, nil, nil, nil
