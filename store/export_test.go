@@ -126,3 +126,17 @@ func (s *Store) HoldNumbering(t testing.TB) (release func()) {
 	require.NoError(t, holder.Send(t.Context()))
 	return release
 }
+
+// TraceGuesses returns a function that says, of each guess since it was last called, whether it was right. It is for one writer at a time.
+func (s *Store) TraceGuesses() func() []bool {
+	var outcomes []bool
+	s.guesses.Run = func(ctx context.Context, guesses []guess) ([]bool, error) {
+		right, err := s.storeGuesses(ctx, guesses)
+		outcomes = append(outcomes, right...)
+		return right, err
+	}
+	return func() []bool {
+		defer func() { outcomes = nil }()
+		return outcomes
+	}
+}

@@ -126,12 +126,20 @@ func (c *change) uid() pgtype.UUID { return pg.UID(c.after.UID) }
 // scan all of it and look each row up among the changes.
 const isChanged = `r.uid = ANY(ARRAY[c.uid])`
 
+// setStatuses starts the update of each row r from the statusColumns c.
+const setStatuses = `
+	UPDATE resource_store.resources r
+	SET revision = c.revision, updated_at = c.updated_at, size = c.size, status = c.status, reported_health = nullif(c.health, '')`
+
+// statusColumns are parameters $1 to $6.
+func statusColumns(changes []*change) []any {
+	return revisionColumns(changes, xslices.Map(changes, func(c *change) []byte { return c.after.Status }), xslices.Map(changes, (*change).health))
+}
+
 func (t *tx) queueStatuses(changes []*change) {
-	t.Queue(`
-		UPDATE resource_store.resources r SET revision = c.revision, updated_at = c.updated_at, size = c.size, status = c.status, reported_health = nullif(c.health, '')
+	t.Queue(setStatuses+`
 		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::int[], $5::jsonb[], $6::text[]) c (uid, revision, updated_at, size, status, health)
-		WHERE `+isChanged,
-		revisionColumns(changes, xslices.Map(changes, func(c *change) []byte { return c.after.Status }), xslices.Map(changes, (*change).health))...)
+		WHERE `+isChanged, statusColumns(changes)...)
 }
 
 func (t *tx) queueLifecycles(changes []*change) {
@@ -216,17 +224,19 @@ func (t *tx) queueRemovals(changes []*change) {
 		xslices.Map(changes, (*change).uid))
 }
 
+// A record has these columns of its row. The first are those that a removal revises.
+const (
+	revisedColumns = `uid, revision, updated_at, size, deletion_timestamp, deletion_cause, finalizers`
+	copiedColumns  = `parent_uid, generation, created_at, api_version, kind, plural, discriminator, lineage, ancestor_uids,
+		owner_references, labels, status, protected`
+)
+
 // queueRecords copies each row from the table without its content, but for the last state of one that is to be removed.
 func (t *tx) queueRecords(changes []*change) {
 	t.Queue(`
-		INSERT INTO resource_store.pending_changes (type, actor, previous,
-			uid, revision, updated_at, size, deletion_timestamp, deletion_cause, finalizers,
-			parent_uid, generation, created_at, api_version, kind, plural, discriminator, lineage, ancestor_uids,
-			owner_references, labels, status, protected)
+		INSERT INTO resource_store.pending_changes (type, actor, previous, `+revisedColumns+`, `+copiedColumns+`)
 		SELECT c.type, c.actor, c.previous,
-			c.uid, c.revision, c.updated_at, c.size, c.deletion_timestamp, $8::jsonb -> c.cause, string_to_array(c.finalizers, ' '),
-			r.parent_uid, r.generation, r.created_at, r.api_version, r.kind, r.plural, r.discriminator, r.lineage, r.ancestor_uids,
-			r.owner_references, r.labels, r.status, r.protected
+			c.uid, c.revision, c.updated_at, c.size, c.deletion_timestamp, $8::jsonb -> c.cause, string_to_array(c.finalizers, ' '), `+copiedColumns+`
 		FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::int[], $5::timestamptz[], $6::int[], $7::text[], $9::text[], $10::text[], $11::jsonb[])
 			WITH ORDINALITY c (uid, revision, updated_at, size, deletion_timestamp, cause, finalizers, type, actor, previous, i),
 		`+table.Lookup(`c.uid`)+`

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/arbor-store/arbor/internal/fair"
 	"github.com/arbor-store/arbor/resource"
@@ -124,13 +126,36 @@ const (
 	Users
 )
 
-// Related returns one page of a relation for each of the resources, in one round trip.
+// Related returns one page of a relation for each of the resources, in the time of one round trip.
 func (s *Store) Related(ctx context.Context, actor resource.Actor, relation Relation, of []uuid.UUID, q Query) ([]*Page, error) {
 	order, err := table.OrderingOf(q.Order)
 	if err != nil {
 		return nil, err
 	}
-	return s.pages(ctx, actor, q, listing{keys: of, sources: relationSources[relation], order: order, tracing: relation == Blockers})
+	l := listing{keys: of, sources: relationSources[relation], order: order, tracing: relation == Blockers}
+	if len(of) < leastToHalve {
+		return s.pages(ctx, actor, q, l)
+	}
+	return s.pagesInHalves(ctx, actor, q, l)
+}
+
+// leastToHalve is how many lists are worth a second connection.
+const leastToHalve = 64
+
+// pagesInHalves reads on two connections at once, since one statement keeps only one core busy, here or in PostgreSQL.
+func (s *Store) pagesInHalves(ctx context.Context, actor resource.Actor, q Query, l listing) ([]*Page, error) {
+	first, second := l, l
+	first.keys, second.keys = l.keys[:len(l.keys)/2], l.keys[len(l.keys)/2:]
+	var pages [2][]*Page
+	var both errgroup.Group
+	for i, half := range []listing{first, second} {
+		both.Go(func() (err error) {
+			pages[i], err = s.pages(ctx, actor, q, half)
+			return err
+		})
+	}
+	err := both.Wait()
+	return slices.Concat(pages[:]...), err
 }
 
 // CountStored returns how many resources that the actor may read are stored at each apiVersion of

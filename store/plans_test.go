@@ -99,7 +99,9 @@ func hotPaths(t *testing.T, f *storetest.Fixture, name string) {
 	check(s.Patch(ctx, operator, resource.PatchInput{
 		Ref: dependent.Path, Revision: &dependent.Revision, OwnerReferences: []resource.OwnerReferenceInput{{Ref: owner.Path, BlockOwnerDeletion: true}},
 	}))
-	f.SetStatus(gadget, `1`)
+	for _, status := range []string{`1`, `2`} {
+		check(s.UpdateStatus(ctx, operator, statusOf(gadget, status), store.WithoutContent))
+	}
 	user := f.Create(storetest.Input("App", org, "app", using("owner"), protected))
 	check(s.References(ctx, operator, []uuid.UUID{user.UID}, 0))
 	_, err = s.Delete(ctx, operator, deletionOf(owner))

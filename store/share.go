@@ -26,29 +26,51 @@ var (
 	errSharedFailed = errors.New("the shared transaction failed")
 )
 
+var sharedOptions = txOptions{subject: "system:writes", shared: true, patience: sharedPatience, validation: schema.Brief}
+
 type answer struct {
 	result resource.Result
 	err    error
+	// change is set if the step has updated a resource.
+	change *change
 }
 
 // share runs a light step in one transaction with those of other callers. Nobody is answered before the commit.
 func (s *Store) share(ctx context.Context, j sharedJob) (resource.Result, error) {
+	if g, result, ok := s.guess(ctx, j); ok {
+		switch right, err := s.guesses.Do(ctx, g); {
+		case err != nil:
+			return resource.Result{}, sharedError(ctx, err)
+		case right:
+			s.recent.note(g.change)
+			return result, nil
+		}
+	}
 	a, err := s.writes.Do(ctx, j)
+	if err != nil {
+		return resource.Result{}, sharedError(ctx, err)
+	}
+	if c := a.change; c != nil && c.kind == resource.ChangeStatusUpdated && !c.after.HasContent() {
+		s.recent.note(c)
+	}
+	return a.result, a.err
+}
+
+// sharedError is what the failure of a shared transaction means to one of its callers.
+func sharedError(ctx context.Context, err error) error {
 	switch coded, _ := errors.AsType[*resource.Error](err); {
-	case err == nil:
-		return a.result, a.err
 	case errors.Is(err, batch.ErrAbandoned):
-		return resource.Result{}, pg.UnknownOutcome(context.Cause(ctx))
+		return pg.UnknownOutcome(context.Cause(ctx))
 	case coded != nil && coded.OutcomeUnknown:
-		return resource.Result{}, err
+		return err
 	default:
-		return resource.Result{}, errSharedFailed
+		return errSharedFailed
 	}
 }
 
 func (s *Store) writeTogether(ctx context.Context, writes []sharedJob) ([]answer, error) {
 	answers := make([]answer, len(writes))
-	return answers, s.attempt(ctx, txOptions{subject: "system:writes", shared: true, patience: sharedPatience, validation: schema.Brief}, func(t *tx) error {
+	return answers, s.attempt(ctx, sharedOptions, func(t *tx) error {
 		checkTurn := t.queueTurns(xslices.Map(writes, func(w sharedJob) turn { return w.turn })...)
 		if err := t.prepare(ctx, xslices.Map(writes, func(w sharedJob) job { return w.job })...); err != nil {
 			return err
@@ -61,7 +83,10 @@ func (s *Store) writeTogether(ctx context.Context, writes []sharedJob) ([]answer
 			if _, refused := errors.AsType[*resource.Error](err); err != nil && !refused && !errors.Is(err, errGoAlone) {
 				return err
 			}
-			answers[i] = answer{result, err}
+			answers[i] = answer{result: result, err: err}
+			if result.Outcome == resource.Updated {
+				answers[i].change = t.latest[result.After.UID]
+			}
 		}
 		return nil
 	})

@@ -51,6 +51,8 @@ type Store struct {
 	catalog  atomic.Pointer[catalog.Catalog]
 	gets     batch.Batcher[get, got]
 	writes   batch.Batcher[sharedJob, answer]
+	guesses  batch.Batcher[guess, bool]
+	recent   *recentRows
 	holdings batch.Batcher[tokenDigest, holding]
 	trusted  *lru.Cache[tokenDigest, holding]
 	hinted   chan struct{}
@@ -74,6 +76,7 @@ func Open(ctx context.Context, databaseURL string, options Options) (*Store, err
 	s.holdings.Run, s.holdings.Repeatable = s.readHoldings, true
 	s.trusted, _ = lru.New[tokenDigest, holding](trustedTokens)
 	s.writes.Run, s.writes.Failed = s.writeTogether, s.noteSharedFailure
+	s.guesses.Run, s.guesses.Failed, s.recent = s.storeGuesses, s.noteSharedFailure, newRecentRows()
 	if err := s.Ready(ctx); err != nil {
 		s.Close()
 		return nil, err

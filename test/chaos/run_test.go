@@ -153,7 +153,11 @@ func (c *cluster) readDatabase(h *History) {
 		ARRAY(SELECT owner ->> 'uid' FROM jsonb_array_elements(owner_references) owner WHERE owner -> 'blockOwnerDeletion' = 'true'),
 		substring(lineage FROM '([^,]+),[^,]+,$') || regexp_replace(lineage, '[^,]+,([^,]+),', '/\1', 'g'), coalesce(spec ->> 'uses', '')`
 	h.Rows = pgtest.Rows(c.database.Primary, pgx.RowToStructByPos[State], `SELECT `+state+` FROM resource_store.resources`)
-	h.Log = pgtest.Rows(c.database.Primary, pgx.RowToStructByPos[Record], `SELECT `+state+`, position, type FROM resource_store.changes ORDER BY position`)
+	h.Log = pgtest.Rows(c.database.Primary, pgx.RowToStructByPos[Record], `SELECT `+state+`, position, type FROM resource_store.changes r, LATERAL (
+		SELECT coalesce(
+			(SELECT spec FROM resource_store.past_contents WHERE uid = r.uid AND until > r.revision ORDER BY until LIMIT 1),
+			(SELECT spec FROM resource_store.resources WHERE uid = r.uid)) AS spec) content
+		ORDER BY position`)
 	h.Uses = pgtest.Rows(c.database.Primary, pgx.RowToStructByPos[Use], `SELECT user_uid::text, target_uid::text FROM resource_store.uses WHERE restricts`)
 	assert.Zero(c.t, pgtest.Value[int](c.database.Primary, `SELECT count(*) FROM resource_store.pending_changes`), "records left unnumbered")
 }

@@ -170,7 +170,7 @@ func (n *numbering) queue(p *pg.Pipeline, horizon string) {
 			RETURNING *
 		), logged AS (
 			INSERT INTO resource_store.changes (position, token, total_bytes, logged_at, type, revision, retired_bytes, `+loggedColumns+`)
-			SELECT head.position + row_number() OVER inserted, uuid_hash_extended(gen_random_uuid(), 0),
+			SELECT head.position + row_number() OVER inserted, uuid_hash_extended((SELECT gen_random_uuid()), row_number() OVER inserted),
 			       head.total_bytes + sum(`+recordBytes+`) OVER inserted,
 			       now(), type, revision, retired_bytes, `+loggedColumns+`
 			FROM `+logHead+` head, (
