@@ -15,17 +15,13 @@ type System struct {
 
 var listPage = load.NewOperation(`{ resources(filter: {kinds: ["gadgets"]}, first: 500) { nodes { uid name revision spec } } }`)
 
-// StartSystem runs `arbor dev` with default settings in an empty folder.
-func (b Build) StartSystem(ctx context.Context, dir string, secure bool) (*System, error) {
-	var certificate *load.Certificate
-	if secure {
-		made, err := load.NewCertificate(dir)
-		if err != nil {
-			return nil, err
-		}
-		certificate = &made
+// StartSystem runs `arbor dev` with default settings, over TLS, in an empty folder.
+func (b Build) StartSystem(ctx context.Context, dir string) (*System, error) {
+	certificate, err := load.NewCertificate(dir)
+	if err != nil {
+		return nil, err
 	}
-	server, err := b.Dev(ctx, dir, certificate)
+	server, err := b.Dev(ctx, dir, &certificate)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,6 @@ type options struct {
 	cache, json, chart string
 	rounds             int
 	scale              choice.Scale
-	tls                bool
 	systems            []string
 	workloads          []workload
 }
@@ -51,7 +50,6 @@ func parse(args []string) (o options, err error) {
 	flags.StringVar(&o.chart, "chart", "", "draw the ratios into this SVG `file`")
 	flags.IntVar(&o.rounds, "rounds", 3, "how many times to start and measure each system")
 	flags.Var(&o.scale, "scale", choice.ScaleUsage)
-	flags.BoolVar(&o.tls, "tls", false, "call Arbor over TLS, as Kubernetes must be called")
 	choice.Flag(flags, &o.systems, "systems", systemNames, func(name string) string { return name })
 	choice.Flag(flags, &o.workloads, "workloads", workloads, func(w workload) string { return w.name })
 	if err = choice.Parse(flags, args); o.rounds < 1 {

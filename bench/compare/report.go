@@ -28,7 +28,6 @@ type report struct {
 	Cores   int               `json:"cores"`
 	Rounds  int               `json:"rounds"`
 	Scale   float64           `json:"scale"`
-	TLS     bool              `json:"arborOverTLS"`
 	Setups  map[string]string `json:"systems"`
 	Results []result          `json:"results"`
 }
@@ -53,7 +52,7 @@ type verdict struct {
 }
 
 func newReport(o options, contenders []contender, s samples) report {
-	r := report{Cores: runtime.NumCPU(), Rounds: o.rounds, Scale: float64(o.scale), TLS: o.tls, Setups: map[string]string{}}
+	r := report{Cores: runtime.NumCPU(), Rounds: o.rounds, Scale: float64(o.scale), Setups: map[string]string{}}
 	for _, c := range contenders {
 		r.Setups[c.name] = c.setup
 	}

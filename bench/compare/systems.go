@@ -78,12 +78,8 @@ func newContender[S system](o options, name, setup string, start func(ctx contex
 }
 
 func enterArbor(o options) contender {
-	transport := "plain HTTP"
-	if o.tls {
-		transport = "TLS"
-	}
-	return newContender(o, arborName, "arbor dev with default settings, over "+transport+"; server memory is that one process",
-		func(ctx context.Context, dir string) (system, error) { return o.build.StartSystem(ctx, dir, o.tls) })
+	return newContender(o, arborName, "arbor dev with default settings; server memory is that one process",
+		func(ctx context.Context, dir string) (system, error) { return o.build.StartSystem(ctx, dir) })
 }
 
 func enterKubernetes(ctx context.Context, o options) (contender, error) {
@@ -92,7 +88,7 @@ func enterKubernetes(ctx context.Context, o options) (contender, error) {
 		return contender{}, err
 	}
 	versions, err := installed.Versions(ctx)
-	return newContender(o, kubernetesName, versions+", over TLS; server memory is kube-apiserver and kube-controller-manager", installed.Start), err
+	return newContender(o, kubernetesName, versions+"; server memory is kube-apiserver and kube-controller-manager", installed.Start), err
 }
 
 func enterPostGraphile(ctx context.Context, o options) (contender, error) {
@@ -101,7 +97,7 @@ func enterPostGraphile(ctx context.Context, o options) (contender, error) {
 		return contender{}, err
 	}
 	versions, err := installed.Versions(ctx)
-	return newContender(o, postgraphileName, strings.TrimSpace(versions)+", over plain HTTP; server memory is Node.js",
+	return newContender(o, postgraphileName, strings.TrimSpace(versions)+"; server memory is Node.js",
 		func(ctx context.Context, dir string) (system, error) { return installed.Start(ctx, *o.build, dir) }), err
 }
 

@@ -15,7 +15,7 @@ import (
 // Lists has Arbor build the tree and read it, and pgbench then repeat the very statements that Arbor
 // sent. It returns their milliseconds, by workload.
 func Lists(ctx context.Context, build arbor.Build, dir string, tree fixture.Tree) (map[string]float64, error) {
-	s, err := build.StartSystem(ctx, dir, false)
+	s, err := build.StartSystem(ctx, dir)
 	if err != nil {
 		return nil, err
 	}

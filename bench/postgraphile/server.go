@@ -4,6 +4,7 @@ package postgraphile
 import (
 	"context"
 	"embed"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -51,18 +52,19 @@ type System struct {
 
 // Start runs PostgreSQL and PostGraphile in an empty folder.
 func (in Installation) Start(ctx context.Context, build arbor.Build, dir string) (*System, error) {
-	ports, err := proc.FreePorts(1)
-	if err != nil {
+	ports, portsErr := proc.FreePorts(1)
+	certificate, err := load.NewCertificate(dir)
+	if err := errors.Join(portsErr, err); err != nil {
 		return nil, err
 	}
-	s := &System{Endpoint: load.NewEndpoint("http://127.0.0.1:"+ports[0], "none", nil)}
+	s := &System{Endpoint: load.NewEndpoint("https://127.0.0.1:"+ports[0], "none", certificate.Trust)}
 	if s.database, err = postgres.Start(ctx, build, dir); err != nil {
 		return nil, err
 	}
 	// PostgreSQL and the load need the other half of the cores.
 	workers := strconv.Itoa(max(1, runtime.NumCPU()/2))
 	s.node, err = proc.Server{
-		Program: in.node, Args: []string{filepath.Join(in.app, "server.js"), s.database.URL, ports[0], workers},
+		Program: in.node, Args: []string{filepath.Join(in.app, "server.js"), s.database.URL, ports[0], workers, certificate.CertFile, certificate.KeyFile},
 		Env: []string{"NODE_ENV=production", "GRAPHILE_ENV=production"}, Dir: dir, StopSignal: syscall.SIGKILL,
 	}.Start()
 	if err == nil {

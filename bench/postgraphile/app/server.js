@@ -1,8 +1,9 @@
-// Usage: node server.js DATABASE_URL PORT WORKERS
+// Usage: node server.js DATABASE_URL PORT WORKERS CERT_FILE KEY_FILE
 import cluster from "node:cluster";
-import { createServer } from "node:http";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
 
-const [connectionString, port, workers] = process.argv.slice(2);
+const [connectionString, port, workers, certFile, keyFile] = process.argv.slice(2);
 
 if (cluster.isPrimary && workers > 1) {
   for (let i = 0; i < workers; i++) cluster.fork();
@@ -22,7 +23,7 @@ if (cluster.isPrimary && workers > 1) {
     pgServices: [makePgService({ connectionString, schemas: ["resource_store"], pubsub: false, poolConfig })],
     grafserv: { graphiql: false, websockets: false, watch: false, outputDataAsString: true },
   });
-  const server = createServer({ keepAliveTimeout: 0 });
+  const server = createServer({ cert: readFileSync(certFile), key: readFileSync(keyFile), keepAliveTimeout: 0 });
   await instance.createServ(grafserv).addTo(server);
   server.listen(Number(port), "127.0.0.1");
 }
