@@ -3,11 +3,9 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"iter"
-	"strings"
 
+	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
 )
 
@@ -16,8 +14,6 @@ const (
 	referencesFields   = `{ references { pointer value resource ` + resourceFields + ` } }`
 
 	defaultGroups = 100
-	// referencesPage keeps a query well within the server's limit on fields.
-	referencesPage = 250
 )
 
 // Get returns one resource, which may be a tombstone, or a resource.NotFound error.
@@ -104,36 +100,12 @@ func (c *Client) References(ctx context.Context, ref string) ([]resource.Referen
 // ReferencesOf is References for many resources, a page of them to a request. It returns a list for each ref, which is
 // empty if that resource is gone.
 func (c *Client) ReferencesOf(ctx context.Context, refs []string) ([][]resource.Reference, error) {
-	var all [][]resource.Reference
-	for size := referencesPage; len(all) < len(refs); {
-		rest := refs[len(all):]
-		size = min(size, len(rest))
-		found, err := c.referencesOfPage(ctx, rest[:size])
-		if errors.Is(err, resource.TooLarge) && size > 1 {
-			size /= 2
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, found...)
+	type node struct{ References wireReferences }
+	found, err := GetEach[node](ctx, c, refs, referencesFields)
+	if err != nil {
+		return nil, err
 	}
-	return all, nil
-}
-
-// referencesOfPage has a field for each resource, since no filter finds several by key.
-func (c *Client) referencesOfPage(ctx context.Context, refs []string) ([][]resource.Reference, error) {
-	var fields strings.Builder
-	for i, ref := range refs {
-		quoted, _ := encode(ref) // Text always encodes.
-		fmt.Fprintf(&fields, "r%d: resource(ref: %s) %s ", i, quoted, referencesFields)
-	}
-	found, err := fetchAll[map[string]struct{ References []resource.Reference }](ctx, c, request{Query: `query ReferencesOf { ` + fields.String() + `}`})
-	lists := make([][]resource.Reference, len(refs))
-	for i := range lists {
-		lists[i] = found[fmt.Sprintf("r%d", i)].References
-	}
-	return lists, err
+	return xslices.Map(found, func(n node) []resource.Reference { return n.References }), nil
 }
 
 func (c *Client) related(ctx context.Context, field, ref string, filter resource.Filter, options []ListOption) iter.Seq2[*resource.Resource, error] {

@@ -67,21 +67,15 @@ func (c *Client) Do(ctx context.Context, query string, variables map[string]any,
 
 // fetch runs an operation whose one root field has the alias "it", and returns that field.
 func fetch[T any](ctx context.Context, c *Client, req request) (T, error) {
-	out, err := fetchAll[struct{ It T }](ctx, c, req)
-	return out.It, err
-}
-
-// fetchAll runs an operation, and returns all of its data.
-func fetchAll[T any](ctx context.Context, c *Client, req request) (T, error) {
-	var out T
+	var out struct{ It T }
 	data, err := c.do(ctx, req)
 	if err != nil {
-		return out, err
+		return out.It, err
 	}
 	if err := jsonv2.Unmarshal(data, &out, answers); err != nil {
 		return *new(T), &resource.Error{Code: resource.Internal, Message: "the server's answer cannot be read", Cause: err, OutcomeUnknown: req.write}
 	}
-	return out, nil
+	return out.It, nil
 }
 
 // do sends req until it is answered, or must not be sent again.

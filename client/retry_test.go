@@ -163,3 +163,13 @@ func TestConcurrentCallersKeepTheirConnections(t *testing.T) {
 	}
 	require.Less(t, connections, 2*callers)
 }
+
+func TestGetEachIsAReadWhateverItNames(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := script{status: 503, body: "upstream reset"}
+		_, err := client.GetEach[struct{ Path string }](t.Context(), s.client(t), []string{"widgets/acme/mutation"}, "{ path }")
+		require.False(t, coded(t, err, resource.Unavailable).OutcomeUnknown)
+		require.Len(t, s.sent, 3)
+	})
+}

@@ -45,6 +45,13 @@ func decodeResource(decoder *jsontext.Decoder, r *resource.Resource) error {
 	return nil
 }
 
+// wireReferences reads referencesFields within data that is decoded as Client.Do does.
+type wireReferences []resource.Reference
+
+func (w *wireReferences) UnmarshalJSON(data []byte) error {
+	return jsonv2.Unmarshal(data, (*[]resource.Reference)(w), answers)
+}
+
 // At returns a client that gets the resources of an apiVersion's group converted to that version. Any that does not convert comes
 // as it is stored, which its APIVersion shows. The two clients share their connections.
 //

@@ -3,16 +3,14 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/arbor-store/arbor/client"
 	"github.com/arbor-store/arbor/internal/xslices"
-	"github.com/arbor-store/arbor/resource"
 )
 
 var errNewReferences = errors.New("the kind's references have changed")
@@ -73,23 +71,14 @@ func (t *turn[Spec]) noteReferences(ctx context.Context, user uuid.UUID) error {
 	return nil
 }
 
-// readReferences has a field for each resource, as ReferencesOf has, but loads none of the targets' content.
+// readReferences loads none of the targets' content, as Client.ReferencesOf would.
 func (t *turn[Spec]) readReferences(ctx context.Context, calls []*call[uuid.UUID, []reference]) {
-	var parameters, fields strings.Builder
-	variables := map[string]any{}
+	refs := xslices.Map(calls, func(c *call[uuid.UUID, []reference]) string { return c.in.String() })
+	found, err := client.GetEach[struct{ References []reference }](ctx, t.Client, refs, `{ references { value resource { uid } } }`)
 	for i, c := range calls {
-		fmt.Fprintf(&parameters, "$r%d: ID! ", i)
-		fmt.Fprintf(&fields, "r%d: resource(ref: $r%[1]d) { references { value resource { uid } } } ", i)
-		variables[fmt.Sprint("r", i)] = c.in
-	}
-	var out map[string]struct{ References []reference }
-	err := t.Client.Do(ctx, "query ControllerReferences("+parameters.String()+") { "+fields.String()+"}", variables, &out)
-	if half := len(calls) / 2; errors.Is(err, resource.TooLarge) && half > 0 {
-		t.readReferences(ctx, calls[:half])
-		t.readReferences(ctx, calls[half:])
-		return
-	}
-	for i, c := range calls {
-		c.out, c.err = out[fmt.Sprint("r", i)].References, err
+		c.err = err
+		if err == nil {
+			c.out = found[i].References
+		}
 	}
 }

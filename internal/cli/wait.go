@@ -2,15 +2,13 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/arbor-store/arbor/client"
 	"github.com/arbor-store/arbor/resource"
 )
 
@@ -96,26 +94,9 @@ func (a *app) findTargets(ctx context.Context, args []string, g goal) (targets [
 	return targets, nil
 }
 
-// glancePage keeps a query well within the server's limit on fields.
-const glancePage = 100
-
 // glance returns the health of each resource, with what identifies it, or nil for one that does not exist.
-func (a *app) glance(ctx context.Context, refs []string) (all []*assessed, _ error) {
-	for page := range slices.Chunk(refs, glancePage) {
-		var fields strings.Builder
-		for i, ref := range page {
-			quoted, _ := json.Marshal(ref) // Text always encodes.
-			fmt.Fprintf(&fields, "r%d: resource(ref: %s) { uid path revision generation health { state } } ", i, quoted)
-		}
-		var out map[string]*assessed
-		if err := a.client.Do(ctx, "{ "+fields.String()+"}", nil, &out); err != nil {
-			return nil, err
-		}
-		for i := range page {
-			all = append(all, out[fmt.Sprintf("r%d", i)])
-		}
-	}
-	return all, nil
+func (a *app) glance(ctx context.Context, refs []string) ([]*assessed, error) {
+	return client.GetEach[*assessed](ctx, a.client, refs, `{ uid path revision generation health { state } }`)
 }
 
 // explainTimeout bounds the search for a cause, after the wait itself has ended.
