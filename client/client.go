@@ -79,17 +79,11 @@ func New(serverURL, token string, options ...Option) (*Client, error) {
 	u.Path, u.Fragment = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/graphql")+"/graphql", ""
 	c := &Client{
 		endpoint: u.String(),
-		http: &http.Client{Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			MaxIdleConnsPerHost: idleConnections,
-			// This is less than the server's, so that no write races the closing of its connection.
-			IdleConnTimeout: 90 * time.Second,
-			HTTP2:           &http.HTTP2Config{SendPingTimeout: 20 * time.Second},
-		}},
-		token:   func(context.Context) (string, error) { return token, nil },
-		log:     slog.New(slog.DiscardHandler),
-		timeout: defaultTimeout,
-		retries: defaultRetries,
+		http:     &http.Client{Transport: NewTransport()},
+		token:    func(context.Context) (string, error) { return token, nil },
+		log:      slog.New(slog.DiscardHandler),
+		timeout:  defaultTimeout,
+		retries:  defaultRetries,
 	}
 	for _, option := range options {
 		option(c)
@@ -100,6 +94,19 @@ func New(serverURL, token string, options ...Option) (*Client, error) {
 	// Following a redirect would send a write, and the token, a second time.
 	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return c, nil
+}
+
+// NewTransport returns a transport like the one that a client has by default, to adjust or wrap for WithHTTPClient.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		MaxIdleConnsPerHost: idleConnections,
+		// This is less than the server's, so that no write races the closing of its connection.
+		IdleConnTimeout:   90 * time.Second,
+		ForceAttemptHTTP2: true,
+		// Without pings, a watch would be resumed on the connection that has died under it.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 20 * time.Second},
+	}
 }
 
 // Close closes the idle connections. Requests and watches in progress go on.

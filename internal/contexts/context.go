@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/arbor-store/arbor/client"
 	"github.com/arbor-store/arbor/internal/configfile"
@@ -81,9 +80,7 @@ func (f *File) Connect(name, token string, report func(error)) (*client.Client, 
 }
 
 func (f *File) transport(c Context) (*http.Transport, error) {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	// Without pings, a watch would be resumed on the connection that has died under it.
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 20 * time.Second}
+	transport := client.NewTransport()
 	if c.CAFile == "" {
 		return transport, nil
 	}
