@@ -10,7 +10,8 @@ import (
 // System is Arbor in the comparison.
 type System struct {
 	*Server
-	tree Tree
+	certFile string
+	tree     Tree
 }
 
 var listPage = load.NewOperation(`{ resources(filter: {kinds: ["gadgets"]}, first: 500) { nodes { uid name revision spec } } }`)
@@ -29,7 +30,7 @@ func (b Build) StartSystem(ctx context.Context, dir string) (*System, error) {
 		server.Stop()
 		return nil, err
 	}
-	return &System{Server: server}, nil
+	return &System{Server: server, certFile: certificate.CertFile}, nil
 }
 
 func (s *System) Plant(ctx context.Context, tree fixture.Tree) error {
@@ -63,8 +64,6 @@ func (s *System) Clear(ctx context.Context) error {
 	}
 	return s.ExpectCount(`{kinds: ["organizations", "widgets", "gadgets"]}`, 0)
 }
-
-func (s *System) Watch(ctx context.Context) (load.Stream, error) { return s.WatchKind(ctx, "gadgets") }
 
 func (s *System) Processes() (server, database []int, err error) {
 	database, err = s.Postgres()

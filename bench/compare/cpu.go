@@ -11,17 +11,17 @@ import (
 	"github.com/arbor-store/arbor/bench/table"
 )
 
-// cpuUsers share the machine, in the order of round.profile's counters.
+// cpuUsers share the machine, in the order of turn.profile's counters.
 var cpuUsers = []string{"server", "database", "load"}
 
 // cpuFigure names the figure of one user's share during a workload.
 func cpuFigure(workload, user string) string { return workload + " " + user }
 
-// profile measures a workload, and adds to figures its result and each user's percentage of all cores.
-func (r round) profile(ctx context.Context, w workload, figures map[string]float64) error {
+// profile measures a workload, and records its result and each user's percentage of all cores.
+func (t *turn) profile(ctx context.Context, w workload, record func(name string, figure float64)) error {
 	counter := func(user int) func() (float64, error) {
 		return func() (float64, error) {
-			server, database, err := r.system.Processes()
+			server, database, err := t.system.Processes()
 			if err != nil {
 				return 0, err
 			}
@@ -30,15 +30,16 @@ func (r round) profile(ctx context.Context, w workload, figures map[string]float
 	}
 	var figure float64
 	cores, err := load.Slopes(func() (err error) {
-		figure, err = w.measure(r, ctx)
+		figure, err = w.measure(t, ctx)
 		return err
 	}, counter(0), counter(1), counter(2))
 	if err != nil {
 		return err
 	}
-	if figures[w.name] = figure; w.unit != megabytes {
+	record(w.name, figure)
+	if w.unit != megabytes && w.unit != bytes {
 		for i, user := range cpuUsers {
-			figures[cpuFigure(w.name, user)] = 100 * cores[i] / float64(runtime.NumCPU())
+			record(cpuFigure(w.name, user), 100*cores[i]/float64(runtime.NumCPU()))
 		}
 	}
 	return nil

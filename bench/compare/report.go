@@ -15,8 +15,8 @@ import (
 // samples holds a figure from each round, by workload and system.
 type samples map[string]map[string][]float64
 
-func (s samples) add(system string, figures map[string]float64) {
-	for workload, figure := range figures {
+func (s samples) recorder(system string) func(workload string, figure float64) {
+	return func(workload string, figure float64) {
 		if s[workload] == nil {
 			s[workload] = map[string][]float64{}
 		}
@@ -25,11 +25,12 @@ func (s samples) add(system string, figures map[string]float64) {
 }
 
 type report struct {
-	Cores   int               `json:"cores"`
-	Rounds  int               `json:"rounds"`
-	Scale   float64           `json:"scale"`
-	Setups  map[string]string `json:"systems"`
-	Results []result          `json:"results"`
+	Cores    int               `json:"cores"`
+	Rounds   int               `json:"rounds"`
+	Scale    float64           `json:"scale"`
+	Arrivals float64           `json:"mixedArrivalsPerSecond,omitempty"`
+	Setups   map[string]string `json:"systems"`
+	Results  []result          `json:"results"`
 }
 
 type result struct {
@@ -39,25 +40,19 @@ type result struct {
 	Medians  map[string]float64   `json:"medians"`
 	Samples  map[string][]float64 `json:"samples"`
 	Verdicts []verdict            `json:"verdicts,omitempty"`
+	Cost     *cost                `json:"cost,omitempty"`
 	// CPU has the percentage of all cores, by system and user.
 	CPU map[string]map[string]float64 `json:"cpuPercent,omitempty"`
 }
 
-// verdict has a ratio above 1 if Arbor does better than the peer.
-type verdict struct {
-	Peer   string  `json:"peer"`
-	Ratio  float64 `json:"ratio"`
-	Target float64 `json:"target"`
-	Met    bool    `json:"met"`
-}
-
 func newReport(o options, contenders []contender, s samples) report {
-	r := report{Cores: runtime.NumCPU(), Rounds: o.rounds, Scale: float64(o.scale), Setups: map[string]string{}}
+	r := report{Cores: runtime.NumCPU(), Rounds: o.rounds, Scale: float64(o.scale), Arrivals: *o.arrivals, Setups: map[string]string{}}
 	for _, c := range contenders {
 		r.Setups[c.name] = c.setup
 	}
 	for _, w := range o.workloads {
 		result := newResult(w, s[w.name])
+		result.Cost = result.weigh(w.limit, s)
 		result.CPU = s.cpuShares(w.name)
 		r.Results = append(r.Results, result)
 	}
@@ -75,27 +70,6 @@ func newResult(w workload, samples map[string][]float64) result {
 		}
 	}
 	return r
-}
-
-// judge gives no verdict unless every system that the target speaks of was measured.
-func (r result) judge(t target) (verdict, bool) {
-	if t.peer == betterPeer {
-		a, aOK := r.judge(target{kubernetesName, t.times})
-		b, bOK := r.judge(target{postgraphileName, t.times})
-		if b.Ratio < a.Ratio {
-			a = b
-		}
-		return a, aOK && bOK
-	}
-	ours, theirs := r.Medians[arborName], r.Medians[t.peer]
-	if ours == 0 || theirs == 0 {
-		return verdict{}, false
-	}
-	ratio := theirs / ours
-	if r.Unit == perSecond {
-		ratio = ours / theirs
-	}
-	return verdict{t.peer, ratio, t.times, ratio >= t.times}, true
 }
 
 func (r report) write(o options) error {
@@ -128,14 +102,20 @@ func (r report) print(systems []string) {
 		}
 		var verdicts []string
 		for _, v := range result.Verdicts {
-			verdicts = append(verdicts, fmt.Sprintf("%.2f× %s (%g×, %s)", v.Ratio, v.Peer, v.Target, table.Verdict(v.Met)))
+			verdicts = append(verdicts, v.String())
+		}
+		if result.Cost != nil {
+			verdicts = append(verdicts, result.Cost.String())
 		}
 		rows = append(rows, append(row, strings.Join(verdicts, "; ")))
 	}
 	table.Print(rows)
 	fmt.Println()
 	r.printCPU(slices.DeleteFunc(slices.Clone(systems), func(system string) bool { return system == floorName }))
-	fmt.Printf("\nMedians. Rounds: %d. Scale: %g. Cores, shared with the load: %d.\n", r.Rounds, r.Scale, r.Cores)
+	fmt.Printf("\nMedians, over TLS. Rounds: %d. Scale: %g. Cores, shared with the load: %d.\n", r.Rounds, r.Scale, r.Cores)
+	if r.Arrivals > 0 {
+		fmt.Printf("The mix arrived at %.0f/s.\n", r.Arrivals)
+	}
 	for _, system := range systems {
 		fmt.Printf("%s: %s\n", system, r.Setups[system])
 	}

@@ -2,11 +2,9 @@ package compare
 
 import (
 	"context"
-	"maps"
-	"strings"
 
+	"github.com/arbor-store/arbor/bench/arbor"
 	"github.com/arbor-store/arbor/bench/fixture"
-	"github.com/arbor-store/arbor/bench/floor"
 	"github.com/arbor-store/arbor/bench/kubernetes"
 	"github.com/arbor-store/arbor/bench/load"
 	"github.com/arbor-store/arbor/bench/postgraphile"
@@ -20,9 +18,7 @@ const (
 	floorName        = "pgbench"
 )
 
-var systemNames = []string{arborName, kubernetesName, postgraphileName, floorName}
-
-// system is a server under measurement. Each method checks the answer that it gets.
+// system is a server under measurement. A method checks the answer that it gets, unless it returns it or takes checks.
 type system interface {
 	// Plant creates the Organization and its widgets. The other methods then work on that tree.
 	Plant(context.Context, fixture.Tree) error
@@ -35,6 +31,10 @@ type system interface {
 	Tree(withSpecs bool) error
 	// Clear returns once all of the tree is gone.
 	Clear(context.Context) error
+	// Fill readies a kind, and gives it its first n resources by the fastest way. The tree is not cleared after that.
+	Fill(ctx context.Context, kind fixture.Kind, n int) error
+	// CountSizes returns how many items have each size.
+	CountSizes() (map[string]int, error)
 	Processes() (server, database []int, err error)
 	Stop()
 }
@@ -42,76 +42,26 @@ type system interface {
 // controlPlane is a system with watches, whose Clear is a cascading deletion through its API.
 type controlPlane interface {
 	system
-	// Watch returns a stream of every later change to a gadget.
-	Watch(context.Context) (load.Stream, error)
+	// WatchKind returns a stream of every later change to a kind's resources.
+	WatchKind(ctx context.Context, plural string) (load.Stream, error)
+	CreateIn(kind fixture.Kind, i int) error
+	SpecIn(kind fixture.Kind, i int) (any, error)
+	WriteStatusIn(kind fixture.Kind, i int, status string) error
+	// StartController runs a program that makes every task ready.
+	StartController(context.Context) (*proc.Process, error)
 }
 
-// contender is a system that is installed.
-type contender struct {
-	name, setup string
-	// measure starts it in an empty folder, takes one figure for each workload, and stops it.
-	measure func(ctx context.Context, dir string) (map[string]float64, error)
+// graphQLServer is a system with a field for each member of a spec.
+type graphQLServer interface {
+	// PrepareTyped makes the tree readable by TypedPage and TypedTree.
+	PrepareTyped(context.Context) error
+	TypedPage(...load.Check) error
+	TypedTree(...load.Check) error
+	// Top reads the items of a size that have the most replicas.
+	Top(size string, checks ...load.Check) error
 }
 
-func enter(ctx context.Context, o options, name string) (contender, error) {
-	switch name {
-	case kubernetesName:
-		return enterKubernetes(ctx, o)
-	case postgraphileName:
-		return enterPostGraphile(ctx, o)
-	case floorName:
-		return enterFloor(o), nil
-	default:
-		return enterArbor(o), nil
-	}
-}
-
-func newContender[S system](o options, name, setup string, start func(ctx context.Context, dir string) (S, error)) contender {
-	return contender{name, setup, func(ctx context.Context, dir string) (map[string]float64, error) {
-		s, err := start(ctx, dir)
-		if err != nil {
-			return nil, err
-		}
-		defer s.Stop()
-		return round{s, o}.run(ctx)
-	}}
-}
-
-func enterArbor(o options) contender {
-	return newContender(o, arborName, "arbor dev with default settings; server memory is that one process",
-		func(ctx context.Context, dir string) (system, error) { return o.build.StartSystem(ctx, dir) })
-}
-
-func enterKubernetes(ctx context.Context, o options) (contender, error) {
-	installed, err := kubernetes.Install(ctx, o.cache)
-	if err != nil {
-		return contender{}, err
-	}
-	versions, err := installed.Versions(ctx)
-	return newContender(o, kubernetesName, versions+"; server memory is kube-apiserver and kube-controller-manager", installed.Start), err
-}
-
-func enterPostGraphile(ctx context.Context, o options) (contender, error) {
-	installed, err := postgraphile.Install(ctx, o.cache)
-	if err != nil {
-		return contender{}, err
-	}
-	versions, err := installed.Versions(ctx)
-	return newContender(o, postgraphileName, strings.TrimSpace(versions)+"; server memory is Node.js",
-		func(ctx context.Context, dir string) (system, error) { return installed.Start(ctx, *o.build, dir) }), err
-}
-
-func enterFloor(o options) contender {
-	const setup = "the floor: for lists, Arbor's own statements; otherwise one statement and commit for a row and its record"
-	return contender{floorName, setup, func(ctx context.Context, dir string) (map[string]float64, error) {
-		figures, err := floor.Rows(ctx, *o.build, dir, o.tree(), o.duration())
-		if err != nil {
-			return nil, err
-		}
-		return figures, proc.InScratch(func(dir string) error {
-			lists, err := floor.Lists(ctx, *o.build, dir, o.tree())
-			maps.Copy(figures, lists)
-			return err
-		})
-	}}
-}
+var (
+	_ = []controlPlane{&arbor.System{}, &kubernetes.System{}}
+	_ = []graphQLServer{&arbor.System{}, &postgraphile.System{}}
+)

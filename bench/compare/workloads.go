@@ -2,26 +2,25 @@ package compare
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math/rand/v2"
-
-	"github.com/arbor-store/arbor/bench/fixture"
-	"github.com/arbor-store/arbor/bench/load"
-	"github.com/arbor-store/arbor/bench/proc"
+	"slices"
 )
 
 const (
 	perSecond    = "/s"
 	milliseconds = "ms"
 	megabytes    = "MB"
+	bytes        = "B"
 	betterPeer   = "the better peer"
 )
 
 type workload struct {
 	name, title, unit string
-	targets           []target
-	measure           func(round, context.Context) (float64, error)
+	systems           []string
+	// prepare makes, untimed, whatever measure needs and no earlier workload has left.
+	prepare func(*turn, context.Context) error
+	measure func(*turn, context.Context) (float64, error)
+	targets []target
+	limit   limit
 }
 
 // target is that Arbor does so many times better than a peer.
@@ -30,145 +29,61 @@ type target struct {
 	times float64
 }
 
-// workloads run in this order, each on what the one before has left.
-var workloads = []workload{
-	{"create", "create, 16 clients", perSecond, []target{{kubernetesName, 3}, {postgraphileName, 2}}, round.create},
-	{"get", "get one, 16 clients", perSecond, []target{{kubernetesName, 2}, {postgraphileName, 2}}, round.get},
-	{"status", "status write, 16 clients", perSecond, []target{{kubernetesName, 2}, {postgraphileName, 3}}, round.status},
-	{"page", "page of 500 with specs", milliseconds, []target{{kubernetesName, 2}, {postgraphileName, 2}}, round.page},
-	{"tree", "whole tree, four scalar fields", milliseconds, []target{{betterPeer, 5}}, wholeTree(false)},
-	{"specs", "whole tree with specs", milliseconds, []target{{betterPeer, 5}}, wholeTree(true)},
-	{"latency", "write until a watcher has it", milliseconds, []target{{kubernetesName, 2}}, round.latency},
-	{"fanout", "events to 1,000 watchers", perSecond, []target{{kubernetesName, 2}}, round.fanOut},
-	{"delete", "delete the tree", milliseconds, []target{{kubernetesName, 20}}, round.delete},
-	{"memory", "server memory after the run", megabytes, []target{{betterPeer, 2}}, memory(false)},
-	{"total-memory", "memory with the database", megabytes, nil, memory(true)},
+// limit is the most that a workload may cost Arbor: so many times what its twin does, or with no twin, so many units.
+type limit struct {
+	twin string
+	most float64
 }
 
-// round is one system's turn.
-type round struct {
-	system system
-	options
+// stage is a list of workloads that run in order on one start of a system.
+type stage struct {
+	// startOnce has the rounds repeat only the measurements.
+	startOnce bool
+	workloads []workload
 }
 
-func (r round) run(ctx context.Context) (map[string]float64, error) {
-	if err := r.warmUp(ctx); err != nil {
-		return nil, fmt.Errorf("warm up: %w", err)
-	}
-	figures := map[string]float64{}
-	for i, w := range workloads {
-		// The first builds the tree that the others need.
-		if i > 0 && !r.runs(w.name) {
-			continue
-		}
-		if err := r.profile(ctx, w, figures); err != nil && !errors.Is(err, errors.ErrUnsupported) {
-			return nil, fmt.Errorf("%s: %w", w.name, err)
-		}
-	}
-	return figures, nil
-}
+var (
+	everySystem    = []string{arborName, kubernetesName, postgraphileName, floorName}
+	everyServer    = []string{arborName, kubernetesName, postgraphileName}
+	controlPlanes  = []string{arborName, kubernetesName}
+	graphQLServers = []string{arborName, postgraphileName}
+)
 
-// warmUp builds and clears a fifth of the tree. The other workloads warm themselves up, by a fifth of their length.
-func (r round) warmUp(ctx context.Context) error {
-	small := r.tree()
-	small.Gadgets /= 5
-	if _, err := r.grow(ctx, small); err != nil {
-		return err
-	}
-	return r.system.Clear(ctx)
-}
+const mixedName = "mixed"
 
-func (r round) grow(ctx context.Context, tree fixture.Tree) (float64, error) {
-	if err := r.system.Plant(ctx, tree); err != nil {
-		return 0, err
-	}
-	return load.Rate(ctx, tree.Gadgets, r.system.Create)
-}
+var mainStage = stage{workloads: []workload{
+	{"create", "create, 16 clients", perSecond, everySystem, (*turn).warmUp, (*turn).create, []target{{betterPeer, 2.5}}, limit{}},
+	{"get", "get one, 16 clients", perSecond, everySystem, (*turn).needTree, (*turn).get, []target{{betterPeer, 2}}, limit{}},
+	{"status", "status write, 16 clients", perSecond, everySystem, (*turn).needStatuses, (*turn).status, []target{{betterPeer, 3}}, limit{}},
+	{"page", "page of 500 with specs", milliseconds, everySystem, (*turn).needTree, (*turn).page, []target{{betterPeer, 2}}, limit{}},
+	{"typed-page", "typed page of 500", milliseconds, graphQLServers, (*turn).needTypedTree, (*turn).typedPage, []target{{postgraphileName, 2}}, limit{"page", 1.2}},
+	{"tree", "whole tree, four scalar fields", milliseconds, everySystem, (*turn).needTree, wholeTree(false), []target{{betterPeer, 3}}, limit{}},
+	{"specs", "whole tree with specs", milliseconds, everySystem, (*turn).needTree, wholeTree(true), []target{{betterPeer, 4}}, limit{}},
+	{"typed-tree", "typed tree with specs", milliseconds, graphQLServers, (*turn).needTypedTree, (*turn).typedTree, []target{{postgraphileName, 2}}, limit{"specs", 1.2}},
+	{"latency", "write until a watcher has it", milliseconds, []string{arborName, kubernetesName, floorName}, (*turn).needTree, (*turn).latency, []target{{kubernetesName, 2}}, limit{}},
+	{"fanout", "events to 1,000 watchers", perSecond, controlPlanes, (*turn).needTree, (*turn).fanOut, []target{{kubernetesName, 2.5}}, limit{}},
+	{"delete", "delete the tree", milliseconds, controlPlanes, (*turn).needTree, (*turn).delete, []target{{kubernetesName, 30}}, limit{}},
+	{"memory", "server memory after those", megabytes, everyServer, (*turn).needUse, memory(false), []target{{betterPeer, 3}}, limit{}},
+	{"total-memory", "memory with the database", megabytes, everyServer, (*turn).needUse, memory(true), nil, limit{}},
+	{mixedName, "mixed, 99th percentile", milliseconds, everyServer, (*turn).needMixedTree, (*turn).mixed, []target{{betterPeer, 2}}, limit{}},
+	{"rules", "create under 30 rules, 20 defaults", perSecond, controlPlanes, (*turn).needRules, (*turn).createUnderRules, []target{{kubernetesName, 3}}, limit{}},
+	{"controller", "1,000 created and made ready", milliseconds, controlPlanes, (*turn).needController, (*turn).converge, []target{{kubernetesName, 3}}, limit{}},
+	{"large-status", "status write on 50 KB specs", perSecond, controlPlanes, (*turn).needDashboards, (*turn).largeStatus, []target{{kubernetesName, 5}}, limit{"status", 1.5}},
+}}
 
-func (r round) create(ctx context.Context) (float64, error) {
-	rate, err := r.grow(ctx, r.tree())
-	if err != nil {
-		return 0, err
-	}
-	if err := r.system.Settle(ctx); err != nil {
-		return 0, err
-	}
-	return rate, r.system.Tree(false)
-}
+// historyStage has a database of its own, where no earlier workload has left free space.
+var historyStage = stage{startOnce: true, workloads: []workload{
+	{"history", "history of a status write on 100 KB", bytes, []string{arborName}, (*turn).needReports, (*turn).history, nil, limit{most: 1000}},
+}}
 
-func (r round) warmRate(ctx context.Context, request func(i int) error) (float64, error) {
-	if _, err := load.RateFor(ctx, r.duration()/5, request); err != nil {
-		return 0, err
-	}
-	return load.RateFor(ctx, r.duration(), request)
-}
+// itemStage runs only when it is asked for by name.
+var itemStage = stage{startOnce: true, workloads: []workload{
+	{"top", "top 50 of 100,000, 16 clients", perSecond, graphQLServers, (*turn).needItems, (*turn).top, []target{{postgraphileName, 2}}, limit{}},
+	{"counts", "counts by a value over 100,000", milliseconds, everyServer, (*turn).needItems, (*turn).countSizes, []target{{postgraphileName, 1}, {kubernetesName, 20}}, limit{}},
+}}
 
-func (r round) get(ctx context.Context) (float64, error) {
-	return r.warmRate(ctx, func(int) error { return r.system.Get(rand.IntN(r.tree().Gadgets)) })
-}
-
-// status gives every gadget a status first, so that a faster system is not left with more to list.
-func (r round) status(ctx context.Context) (float64, error) {
-	write := func(i int) error { return r.writeStatus(i, fixture.Status()) }
-	if err := load.Each(ctx, load.Clients, r.tree().Gadgets, write); err != nil {
-		return 0, err
-	}
-	return load.RateFor(ctx, r.duration(), write)
-}
-
-func (r round) writeStatus(i int, status string) error {
-	return r.system.WriteStatus(i%r.tree().Gadgets, status)
-}
-
-func (r round) page(ctx context.Context) (float64, error) {
-	return load.MedianTime(ctx, r.scale.Of(100, 10), func(int) error { return r.system.Page() })
-}
-
-func wholeTree(withSpecs bool) func(round, context.Context) (float64, error) {
-	return func(r round, ctx context.Context) (float64, error) {
-		return load.MedianTime(ctx, 11, func(int) error { return r.system.Tree(withSpecs) })
-	}
-}
-
-func (r round) feed() (load.Feed, error) {
-	if plane, ok := r.system.(controlPlane); ok {
-		return load.Feed{Watch: plane.Watch, Write: r.writeStatus}, nil
-	}
-	return load.Feed{}, errors.ErrUnsupported
-}
-
-func (r round) latency(ctx context.Context) (float64, error) {
-	feed, err := r.feed()
-	if err != nil {
-		return 0, err
-	}
-	return feed.Latency(ctx, r.scale.Of(250, 25))
-}
-
-func (r round) fanOut(ctx context.Context) (float64, error) {
-	feed, err := r.feed()
-	if err != nil {
-		return 0, err
-	}
-	return feed.FanOut(ctx, 1000, r.scale.Of(320, 40))
-}
-
-func (r round) delete(ctx context.Context) (float64, error) {
-	if _, ok := r.system.(controlPlane); !ok {
-		return 0, errors.ErrUnsupported
-	}
-	return load.Time(func() error { return r.system.Clear(ctx) })
-}
-
-func memory(withDatabase bool) func(round, context.Context) (float64, error) {
-	return func(r round, _ context.Context) (float64, error) {
-		pids, database, err := r.system.Processes()
-		if err != nil {
-			return 0, err
-		}
-		if withDatabase {
-			pids = append(pids, database...)
-		}
-		return proc.Megabytes(pids...)
-	}
-}
+var (
+	stages           = []stage{mainStage, historyStage, itemStage}
+	defaultWorkloads = slices.Concat(mainStage.workloads, historyStage.workloads)
+	allWorkloads     = slices.Concat(defaultWorkloads, itemStage.workloads)
+)

@@ -18,12 +18,12 @@ import (
 
 const (
 	kubernetesVersion = "1.34"
-	// etcdModule, in the working folder, pins etcd apart from the benchmark's own dependencies.
-	etcdModule = "kubernetes/etcd"
+	// These modules, in the working folder, pin etcd and controller-runtime apart from the benchmark's own dependencies.
+	etcdModule, controllerModule = "kubernetes/etcd", "kubernetes/controller"
 )
 
-// Installation is Kubernetes and etcd in the cache.
-type Installation struct{ apiServer, controllerManager, etcd string }
+// Installation is Kubernetes, etcd and a controller in the cache.
+type Installation struct{ apiServer, controllerManager, etcd, controller string }
 
 // Install fetches and builds what the cache lacks.
 func Install(ctx context.Context, cache string) (Installation, error) {
@@ -32,7 +32,13 @@ func Install(ctx context.Context, cache string) (Installation, error) {
 		return Installation{}, err
 	}
 	etcd, err := proc.InstallFiles(ctx, cache, "etcd", os.DirFS(etcdModule), "go", "build", "-o", "etcd", "go.etcd.io/etcd/server/v3")
-	return Installation{filepath.Join(bin, "kube-apiserver"), filepath.Join(bin, "kube-controller-manager"), filepath.Join(etcd, "etcd")}, err
+	if err != nil {
+		return Installation{}, err
+	}
+	controller, err := proc.InstallFiles(ctx, cache, "controller", os.DirFS(controllerModule), "go", "build", "-o", "controller", ".")
+	return Installation{
+		filepath.Join(bin, "kube-apiserver"), filepath.Join(bin, "kube-controller-manager"), filepath.Join(etcd, "etcd"), filepath.Join(controller, "controller"),
+	}, err
 }
 
 // Versions names what is installed.
@@ -46,7 +52,8 @@ func (in Installation) Versions(ctx context.Context) (string, error) {
 // System is Kubernetes in the comparison.
 type System struct {
 	load.Endpoint
-	dir                        string
+	storage                    load.Endpoint
+	dir, controllerProgram     string
 	etcd, apiServer, collector *proc.Process
 
 	tree       fixture.Tree
@@ -55,7 +62,7 @@ type System struct {
 
 // Start runs a control plane in an empty folder.
 func (in Installation) Start(ctx context.Context, dir string) (*System, error) {
-	s := &System{dir: dir}
+	s := &System{dir: dir, controllerProgram: in.controller}
 	if err := s.start(ctx, in); err != nil {
 		s.Stop()
 		return nil, err
@@ -96,8 +103,8 @@ func (s *System) startEtcd(ctx context.Context, program, url, peerURL string) (e
 	if err != nil {
 		return err
 	}
-	probe := load.NewEndpoint(url, "none", nil)
-	return s.etcd.AwaitReady(ctx, func() error { return probe.Send(load.Request{Path: "/readyz"}) })
+	s.storage = load.NewEndpoint(url, "none", nil)
+	return s.etcd.AwaitReady(ctx, func() error { return s.storage.Send(load.Request{Path: "/readyz"}) })
 }
 
 func (s *System) startAPIServer(ctx context.Context, program, etcdURL, port string, c load.Certificate) (err error) {
@@ -116,16 +123,17 @@ func (s *System) startAPIServer(ctx context.Context, program, etcdURL, port stri
 	return s.apiServer.AwaitReady(ctx, func() error { return s.Send(load.Request{Path: "/readyz"}) })
 }
 
+func (s *System) kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }
+
 func (s *System) startCollector(program string, c load.Certificate) (err error) {
-	path := filepath.Join(s.dir, "kubeconfig")
 	config := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "bench",
 		"clusters": [{"name": "bench", "cluster": {"server": %q, "certificate-authority": %q, "disable-compression": true}}],
 		"users": [{"name": "bench", "user": {"token": %q}}],
 		"contexts": [{"name": "bench", "context": {"cluster": "bench", "user": "bench"}}]}`, s.URL, c.CertFile, s.Token)
-	if err := os.WriteFile(path, config, 0o600); err != nil {
+	if err := os.WriteFile(s.kubeconfig(), config, 0o600); err != nil {
 		return err
 	}
-	s.collector, err = s.run(program, "--kubeconfig", path, "--controllers=garbagecollector", "--secure-port=0", "--leader-elect=false",
+	s.collector, err = s.run(program, "--kubeconfig", s.kubeconfig(), "--controllers=garbagecollector", "--secure-port=0", "--leader-elect=false",
 		"--kube-api-qps=10000", "--kube-api-burst=10000", "--concurrent-gc-syncs=32")
 	return err
 }

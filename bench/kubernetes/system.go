@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/arbor-store/arbor/bench/fixture"
@@ -13,9 +12,10 @@ import (
 )
 
 const (
-	organizations = "/apis/example.dev/v1/organizations"
-	widgets       = "/apis/example.dev/v1/widgets"
-	gadgets       = "/apis/example.dev/v1/gadgets"
+	group         = "/apis/example.dev/v1/"
+	organizations = group + "organizations"
+	widgets       = group + "widgets"
+	gadgets       = group + "gadgets"
 
 	// cached lets the API server answer from memory, however stale.
 	cached     = "?resourceVersion=0"
@@ -32,17 +32,19 @@ type answer struct {
 
 func (s *System) define(ctx context.Context) error {
 	const anything = `{"type": "object", "x-kubernetes-preserve-unknown-fields": true}`
-	for kind, schema := range map[string]string{"Organization": anything, "Widget": fixture.SpecSchema, "Gadget": fixture.SpecSchema} {
-		plural := strings.ToLower(kind) + "s"
+	for _, kind := range []fixture.Kind{
+		{Name: "Organization", Schema: anything}, {Name: "Widget", Schema: fixture.SpecSchema}, {Name: "Gadget", Schema: fixture.SpecSchema},
+		fixture.Services, fixture.Dashboards, fixture.Tasks, fixture.Items,
+	} {
 		err := s.Send(load.Request{Method: "POST", Path: "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", Body: fmt.Sprintf(
 			`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "%s.example.dev"},
 			"spec": {"group": "example.dev", "scope": "Cluster", "names": {"plural": %[1]q, "kind": %q}, "versions": [{
 				"name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
-				"schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": %s, "status": %s}}}}]}}`, plural, kind, schema, anything)})
+				"schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": %s, "status": %s}}}}]}}`, kind.Plural(), kind.Name, kind.Schema, anything)})
 		if err != nil {
 			return err
 		}
-		err = s.apiServer.AwaitReady(ctx, func() error { return s.Send(load.Request{Path: "/apis/example.dev/v1/" + plural}) })
+		err = s.apiServer.AwaitReady(ctx, func() error { return s.Send(load.Request{Path: group + kind.Plural()}) })
 		if err != nil {
 			return err
 		}
@@ -78,9 +80,13 @@ func (s *System) Plant(ctx context.Context, tree fixture.Tree) error {
 
 func (s *System) Create(i int) error {
 	parent := s.tree.WidgetOf(i)
-	request := creation(gadgets, "Gadget", fixture.Gadget(i), fixture.Spec(i), ownerReference("Widget", fixture.Widget(parent), s.widgetUIDs[parent]))
+	return s.create(gadgets, "Gadget", fixture.Gadget(i), fixture.Spec(i), ownerReference("Widget", fixture.Widget(parent), s.widgetUIDs[parent]))
+}
+
+func (s *System) create(path, kind, name, spec, owner string) error {
+	request := creation(path, kind, name, spec, owner)
 	request.Accept = metadata
-	return s.Send(request, load.Contains(fixture.Gadget(i), 1))
+	return s.Send(request, load.Contains(name, 1))
 }
 
 // Settle clears the gadgets' managedFields, which makes them smaller and stops their upkeep, and waits for the cache to show that.
@@ -101,10 +107,14 @@ func (s *System) Get(i int) error {
 }
 
 func (s *System) WriteStatus(i int, status string) error {
+	return s.patchStatus(gadgets, fixture.Gadget(i), status)
+}
+
+func (s *System) patchStatus(path, name, status string) error {
 	return s.Send(load.Request{
-		Method: "PATCH", Path: gadgets + "/" + fixture.Gadget(i) + "/status?fieldValidation=Ignore", ContentType: mergePatch, Accept: metadata,
+		Method: "PATCH", Path: path + "/" + name + "/status?fieldValidation=Ignore", ContentType: mergePatch, Accept: metadata,
 		Body: `{"status":` + status + `}`,
-	}, load.Contains(fixture.Gadget(i), 1))
+	}, load.Contains(name, 1))
 }
 
 // Page does not ask for a stale answer, which would ignore the limit. The cache serves it all the same.
@@ -137,10 +147,10 @@ func (s *System) Clear(ctx context.Context) error {
 	return err
 }
 
-func (s *System) Watch(ctx context.Context) (load.Stream, error) {
+func (s *System) WatchKind(ctx context.Context, plural string) (load.Stream, error) {
 	var list answer
-	if err := s.Send(load.Request{Path: gadgets + "?limit=1"}, load.Into(&list)); err != nil {
+	if err := s.Send(load.Request{Path: group + plural + "?limit=1"}, load.Into(&list)); err != nil {
 		return load.Stream{}, err
 	}
-	return s.Open(ctx, load.Request{Path: gadgets + "?watch=true&resourceVersion=" + list.Metadata.ResourceVersion})
+	return s.Open(ctx, load.Request{Path: group + plural + "?watch=true&resourceVersion=" + list.Metadata.ResourceVersion})
 }

@@ -42,6 +42,20 @@ func Contains(text string, times int) Check {
 	}
 }
 
+// InOrder checks that each text occurs after the one before.
+func InOrder(texts ...string) Check {
+	return func(answer []byte) error {
+		rest := answer
+		for _, text := range texts {
+			var found bool
+			if _, rest, found = bytes.Cut(rest, []byte(text)); !found {
+				return fmt.Errorf("%s is missing or out of order: %.400q", text, answer)
+			}
+		}
+		return nil
+	}
+}
+
 // Into decodes the answer.
 func Into(value any) Check {
 	return func(answer []byte) error { return json.Unmarshal(answer, value) }

@@ -61,6 +61,18 @@ func MedianTime(ctx context.Context, runs int, request func(i int) error) (float
 	return MedianOf(ctx, runs, func(i int) (float64, error) { return Time(func() error { return request(i) }) })
 }
 
+// MedianTimeFor is MedianTime for a request whose time differs widely between systems. It repeats it for a while, and at least once after the first.
+func MedianTimeFor(ctx context.Context, duration time.Duration, request func() error) (float64, error) {
+	var samples []float64
+	end := time.Now().Add(duration)
+	_, err := drive(ctx, 1, func(i int) bool { return i < 2 || time.Now().Before(end) }, func(int) error {
+		millis, err := Time(request)
+		samples = append(samples, millis)
+		return err
+	})
+	return Median(samples[(len(samples)+4)/5:]), err
+}
+
 // MedianOf takes so many samples, and returns the median of all but the first fifth, which warm the server up.
 func MedianOf(ctx context.Context, runs int, sample func(i int) (float64, error)) (float64, error) {
 	samples := make([]float64, runs)

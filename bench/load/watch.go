@@ -39,15 +39,26 @@ func (e Endpoint) Open(ctx context.Context, r Request) (Stream, error) {
 	return Stream{bufio.NewReaderSize(resp.Body, 16<<10)}, nil
 }
 
-// Past reads up to the next line that has a text, and returns the rest of that line, until the next read.
+// Next reads up to the next line that has a text, and returns that line, until the next read.
+func (s Stream) Next(text string) ([]byte, error) {
+	line, _, err := s.find(text)
+	return line, err
+}
+
+// Past is Next for only the part of the line after the text.
 func (s Stream) Past(text string) ([]byte, error) {
+	_, rest, err := s.find(text)
+	return rest, err
+}
+
+func (s Stream) find(text string) (line, rest []byte, _ error) {
 	for {
 		line, err := s.ReadSlice('\n')
 		if err != nil {
-			return nil, fmt.Errorf("the watch ended before %s: %w", text, err)
+			return nil, nil, fmt.Errorf("the watch ended before %s: %w", text, err)
 		}
 		if _, rest, found := bytes.Cut(line, []byte(text)); found {
-			return rest, nil
+			return line, rest, nil
 		}
 	}
 }
@@ -110,7 +121,9 @@ type Audience struct {
 
 type delivery struct {
 	received atomic.Int64
-	complete chan time.Time
+	// complete is closed when the last watcher has the write, and at is that time.
+	complete chan struct{}
+	at       time.Time
 }
 
 // Gather opens watchers that are ready for so many writes.
@@ -121,7 +134,7 @@ func (f Feed) Gather(ctx context.Context, watchers, writes int) (*Audience, erro
 		ended: ctx.Done(), cause: func() error { return context.Cause(ctx) }, end: end,
 	}
 	for i := range a.deliveries {
-		a.deliveries[i].complete = make(chan time.Time, 1)
+		a.deliveries[i].complete = make(chan struct{})
 	}
 	err := Each(ctx, Clients, watchers, func(int) error {
 		stream, err := f.Watch(ctx)
@@ -158,7 +171,8 @@ func (a *Audience) listen(stream Stream) error {
 		default:
 			seen[i] = true
 			if d := &a.deliveries[i]; int(d.received.Add(1)) == a.watchers {
-				d.complete <- time.Now()
+				d.at = time.Now()
+				close(d.complete)
 			}
 		}
 	}
@@ -167,15 +181,26 @@ func (a *Audience) listen(stream Stream) error {
 // Deliver makes the ith write, and returns the milliseconds until the last watcher had it.
 func (a *Audience) Deliver(i int) (float64, error) {
 	start := time.Now()
-	if err := a.feed.Write(i, fixture.StatusAt(a.first+i)); err != nil {
+	if err := a.Write(i); err != nil {
 		return 0, err
 	}
+	if err := a.Await(i); err != nil {
+		return 0, err
+	}
+	return Millis(a.deliveries[i].at.Sub(start)), nil
+}
+
+// Write makes the ith write.
+func (a *Audience) Write(i int) error { return a.feed.Write(i, fixture.StatusAt(a.first+i)) }
+
+// Await returns once every watcher has the ith write.
+func (a *Audience) Await(i int) error {
 	select {
-	case at := <-a.deliveries[i].complete:
-		return Millis(at.Sub(start)), nil
+	case <-a.deliveries[i].complete:
+		return nil
 	case <-a.ended:
-		return 0, a.cause()
+		return a.cause()
 	case <-time.After(time.Minute):
-		return 0, fmt.Errorf("write %d reached %d of %d watchers in a minute", i, a.deliveries[i].received.Load(), a.watchers)
+		return fmt.Errorf("write %d reached %d of %d watchers in a minute", i, a.deliveries[i].received.Load(), a.watchers)
 	}
 }

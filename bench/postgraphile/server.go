@@ -1,4 +1,4 @@
-// Package postgraphile installs and runs PostGraphile over Arbor's table.
+// Package postgraphile installs and runs PostGraphile over Arbor's table, and over tables with a column for each member of a spec.
 package postgraphile
 
 import (
@@ -59,6 +59,10 @@ func (in Installation) Start(ctx context.Context, build arbor.Build, dir string)
 	}
 	s := &System{Endpoint: load.NewEndpoint("https://127.0.0.1:"+ports[0], "none", certificate.Trust)}
 	if s.database, err = postgres.Start(ctx, build, dir); err != nil {
+		return nil, err
+	}
+	if err := postgres.Exec(ctx, s.database.URL, typedTables); err != nil {
+		s.Stop()
 		return nil, err
 	}
 	// PostgreSQL and the load need the other half of the cores.

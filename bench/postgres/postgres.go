@@ -87,6 +87,14 @@ func Exec(ctx context.Context, databaseURL string, statements ...string) error {
 	})
 }
 
+// Insert adds a row to a table for each JSON object, whose members name its columns.
+func Insert(ctx context.Context, databaseURL, table string, objects []string) error {
+	return with(ctx, databaseURL, func(conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, `INSERT INTO `+table+` SELECT r.* FROM unnest($1::text[]) object, jsonb_populate_record(NULL::`+table+`, object::jsonb) r`, objects)
+		return err
+	})
+}
+
 // Hold runs a statement in a transaction, sends how that went, and keeps its locks until ctx ends.
 func Hold(ctx context.Context, databaseURL, statement string, ran chan<- error) {
 	err := with(ctx, databaseURL, func(conn *pgx.Conn) error {

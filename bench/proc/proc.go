@@ -80,10 +80,18 @@ func (p *Process) AwaitReady(ctx context.Context, ready func() error) error {
 		}
 	}()
 	if err := Await(ctx, 50*time.Millisecond, ready); err != nil {
-		log, _ := os.ReadFile(p.logPath)
-		return fmt.Errorf("%s did not become ready: %w\n%s", p.cmd.Path, err, log[max(0, len(log)-2000):])
+		return p.Explain(fmt.Errorf("%s did not become ready: %w", p.cmd.Path, err))
 	}
 	return nil
+}
+
+// Explain adds the end of the log to an error, unless that is nil.
+func (p *Process) Explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	log, _ := os.ReadFile(p.logPath)
+	return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-2000):])
 }
 
 // Await retries until try succeeds, for up to five minutes.

@@ -20,7 +20,7 @@ if (cluster.isPrimary && workers > 1) {
     disablePlugins: ["PgIndexBehaviorsPlugin", "NodePlugin"],
     // Lists cost less than connections.
     schema: { defaultBehavior: "-connection +list" },
-    pgServices: [makePgService({ connectionString, schemas: ["resource_store"], pubsub: false, poolConfig })],
+    pgServices: [makePgService({ connectionString, schemas: ["resource_store", "typed"], pubsub: false, poolConfig })],
     grafserv: { graphiql: false, websockets: false, watch: false, outputDataAsString: true },
   });
   const server = createServer({ cert: readFileSync(certFile), key: readFileSync(keyFile), keepAliveTimeout: 0 });
