@@ -50,19 +50,10 @@ func (a *app) kindsCommand() *cobra.Command {
 }
 
 func (a *app) printKinds(format *format, kinds []resource.DefinitionSpec) error {
-	if format.isData() {
-		return encodeAll(a.newEncoder(format, true), kinds)
-	}
-	rows := newTable(a.out, "PLURAL", "KIND", "GROUP", "VERSIONS", "PARENT", "CONTROLLERS")
-	for _, k := range kinds {
-		if format.name == formatName {
-			a.out.linef("%s", k.Plural)
-		} else {
-			rows.row(k.Plural, k.Kind, k.Group, versionList(k.Versions), cmp.Or(k.ParentKind().Kind, "-"), strings.Join(k.AllowedStatusControllerIDs, ","))
-		}
-	}
-	rows.flush()
-	return nil
+	header := []string{"PLURAL", "KIND", "GROUP", "VERSIONS", "PARENT", "CONTROLLERS"}
+	return printRecords(a, format, "kinds", kinds, header, func(k resource.DefinitionSpec) []string {
+		return []string{k.Plural, k.Kind, k.Group, versionList(k.Versions), cmp.Or(k.ParentKind().Kind, "-"), strings.Join(k.AllowedStatusControllerIDs, ",")}
+	})
 }
 
 func versionList(versions []resource.Version) string {
