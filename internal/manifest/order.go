@@ -69,11 +69,8 @@ func (x *index) path(d *Document) string {
 
 // canonical spells every reference by uid as the bare uid.
 func canonical(ref string) string {
-	if _, uid, byUID := strings.Cut(ref, "/uid:"); byUID {
-		ref = uid
-	}
-	if !strings.Contains(ref, "/") {
-		return strings.ToLower(ref)
+	if parsed, err := resource.ParseRef(ref, ""); err == nil && !parsed.IsPath() {
+		return parsed.UID.String()
 	}
 	return ref
 }

@@ -56,6 +56,14 @@ func TestAnyOrderIsSorted(t *testing.T) {
 	}
 }
 
+func TestEverySpellingOfAUIDIsOneParent(t *testing.T) {
+	const uid = "0190c0de-0000-7000-8000-00000000000a"
+	for _, parent := range []string{strings.ToUpper(uid), "gadgets/uid:" + uid, "gadgets:" + uid} {
+		_, err := plan(t, widgets, object("v1", "Widget", "name: a, parent: "+uid), object("v1", "Widget", "name: a, parent: '"+parent+"'"))
+		require.ErrorContains(t, err, "is also at f:1", parent)
+	}
+}
+
 func TestDuplicatesAndCyclesAreNamed(t *testing.T) {
 	_, err := plan(t, widgets, object("v1", "Widget", "name: a"), object("v2", "Widget", "name: a"))
 	require.ErrorContains(t, err, "f:3: widgets/a is also at f:1")
