@@ -154,7 +154,7 @@ test("bad input gets a message, and a way back", async (t) => {
   const page = await openConsole(t, browser, arbor);
   await visit(page, "kinds/jobs");
   await page.getByLabel("Filter by labels").fill("env: prod");
-  await page.getByRole("alert").getByText("Write labels like env=prod").waitFor();
+  await page.getByRole("alert").getByText("Write labels as env=prod").waitFor();
   await tableShows(page, []);
   for (const query of ["after=nonsense", "sort=nonsense", "where=/nonsense eq 1"]) {
     await button(page, "Reset").click();

@@ -57,6 +57,19 @@ export const Failure = ({ error, title = "This could not be loaded", retry = ref
   <//>`;
 
 /**
+ * Is Failure for a read with a label selector that the user has typed.
+ * @param {{error: import("./api.js").ApiError, title?: string}} props
+ */
+export function FilterFailure({ error, title }) {
+  const aboutLabels = error.extensions?.violations?.some((/** @type {{path: string}} */ { path }) => path.endsWith("/labelSelector"));
+  if (!aboutLabels) return html`<${Failure} error=${error} title=${title} />`;
+  return html`
+    <${Callout} role="alert" icon="info" title="That is not a selector">
+      <p>Write labels as <code>env=prod</code>, with commas between them. You can also use <code>env!=prod</code>, <code>tier in (web,api)</code> and <code>!legacy</code>.</p>
+    <//>`;
+}
+
+/**
  * Shows a read in each of its states.
  * @template T
  * @param {import("./query.js").Result<T>} result

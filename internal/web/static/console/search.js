@@ -1,6 +1,5 @@
 // The fields above the tree.
 import { Icon } from "./icons.js";
-import { Callout, Failure } from "./parts.js";
 import { resourceLink } from "./route.js";
 import { html, useEffect, useState } from "./ui.js";
 
@@ -90,13 +89,4 @@ export function Search({ search: { fields, setFields, reference, flush, clear },
       <input aria-label="Label selector" placeholder="Labels: env=prod" onKeyDown=${onKeyDown} ...${bind("labels")} />
       ${reference && html`<small role="status">Press <kbd>Enter</kbd> to open this address.</small>`}
     </div>`;
-}
-
-/** @param {{error: Error & {code?: string}, labels?: string}} props */
-export function SearchFailure({ error, labels }) {
-  if (error.code !== "INVALID" || !labels) return html`<${Failure} error=${error} title="This search failed" />`;
-  return html`
-    <${Callout} role="alert" icon="info" title="That is not a selector">
-      <p>Write labels as <code>env=prod</code>, with commas between them. You can also use <code>env!=prod</code>, <code>tier in (web,api)</code> and <code>!legacy</code>.</p>
-    <//>`;
 }

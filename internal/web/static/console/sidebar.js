@@ -1,8 +1,8 @@
 import { count } from "./format.js";
 import { Icon } from "./icons.js";
-import { Empty, Failure, Loading } from "./parts.js";
+import { Empty, Failure, FilterFailure, Loading } from "./parts.js";
 import { useQuery } from "./query.js";
-import { Search, SearchFailure, useSearch } from "./search.js";
+import { Search, useSearch } from "./search.js";
 import { useViewer } from "./session.js";
 import { Resizer, useSidebarWidth } from "./sidebar-width.js";
 import { Signal, useSignal } from "./signal.js";
@@ -105,7 +105,7 @@ export function Sidebar() {
 function Results({ model, selected, clear }) {
   const rows = useSignal(model.rows);
   const searching = model.layout === "flat";
-  const { error, items, total, readAt, filter } = model.top;
+  const { error, items, total, readAt } = model.top;
   const failed = !!error && items.length === 0;
   const empty = failed || rows.length === 0;
 
@@ -119,7 +119,7 @@ function Results({ model, selected, clear }) {
           <span role="status">${readAt < 0 ? "Searching…" : !failed && `${count(total, "resource")} found`}</span>
           <button className="link" onClick=${clear}>Clear</button>
         </p>`}
-      ${failed && (searching ? html`<${SearchFailure} error=${error} labels=${filter.labelSelector} />` : html`<${Failure} error=${error} />`)}
+      ${failed && html`<${FilterFailure} error=${error} title=${searching ? "This search failed" : undefined} />`}
       ${rows.length === 0 && (searching
         ? html`<${Empty} icon="search" title="Nothing matches">Try a shorter name, or fewer conditions.<//>`
         : html`<${Empty} icon="info" title="No resources">There is nothing that you may read yet.<//>`)}

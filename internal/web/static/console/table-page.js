@@ -1,10 +1,9 @@
 // The resources of one kind.
-import { ApiError } from "./api.js";
 import { count } from "./format.js";
 import { Icon, KindMark } from "./icons.js";
 import { kindsLink } from "./kinds-page.js";
 import { changesOf } from "./live.js";
-import { Failure, Loading, Pager, loaded, useTitle } from "./parts.js";
+import { FilterFailure, Loading, Pager, loaded, useTitle } from "./parts.js";
 import { useLive, usePaging, useQuery } from "./query.js";
 import { NotFound } from "./resource-page.js";
 import { newLink, useRoute } from "./route.js";
@@ -84,7 +83,7 @@ function Table({ kind }) {
       <${Comparisons} key=${JSON.stringify(version.columns)} columns=${comparable(columns)} comparisons=${view.comparisons} rows=${rows} />
     </div>
     <div ref=${card} className="card table-card">
-      ${error && html`<${Failure} error=${plainly(error)} title=${data && "This may be out of date"} />`}
+      ${error && html`<${FilterFailure} error=${error} title=${data && "This may be out of date"} />`}
       <${Grid} label=${kind.plural} columns=${columns} rows=${rows} sort=${view.sort} busy=${!!stale} />
       ${!data && !error && html`<${Loading} />`}
       ${data?.nodes.length === 0 && html`<p className="none">${absence(params)}</p>`}
@@ -100,12 +99,6 @@ function Table({ kind }) {
 function absence(params) {
   if (params.has("after")) return "Nothing is left on this page.";
   return [...params.keys()].some((param) => param !== "sort") ? "Nothing matches." : "There are none that you may read.";
-}
-
-/** @param {ApiError} error */
-function plainly(error) {
-  const aboutLabels = error.extensions?.violations?.some((/** @type {{path: string}} */ { path }) => path.endsWith("/labelSelector"));
-  return aboutLabels ? new ApiError(error.code, "Write labels like env=prod, tier in (web,api) or !legacy, with commas between them.") : error;
 }
 
 /**
