@@ -242,6 +242,19 @@ test("a merge goes by values, and undoing it brings the conflict back", async (t
   assert.deepEqual(JSON.parse(await stored(ref)), { host: "mine", path: "/", port: 80, zone: "y" });
 });
 
+test("a merge keeps an edit to a spec's own metadata.generation", async (t) => {
+  const page = await openConsole(t, browser, arbor);
+  const ref = "routes/globex/route-250";
+  await write(arbor, { patch: { ref, spec: { metadata: { generation: 1 } } } });
+  await edit(page, ref);
+  await change(page, "generation: 1", "generation: 2");
+  await write(arbor, { patch: { ref, spec: { zone: "y" } } });
+  await button(page, "Review changes").click();
+  await button(page, "Merge into my text").click();
+  await save(page);
+  assert.deepEqual(JSON.parse(await stored(ref)), { host: "a", path: "/", zone: "y", metadata: { generation: 2 } });
+});
+
 test("a text outlasts leaving, a reload, a failed save and the resource itself", async (t) => {
   const page = await openConsole(t, browser, arbor, { loads: 2, expected: /502/ });
   const ref = "routes/globex/route-4";

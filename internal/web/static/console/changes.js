@@ -24,7 +24,7 @@ const below = (path, key) => (/^[A-Za-z_][\w-]*$/.test(key) ? `${path}${path && 
  * @returns {Generator<Difference>}
  */
 function* differences(before, after, path = "") {
-  if (before === after || incidental.has(path)) return;
+  if (before === after) return;
   if (Array.isArray(before) && Array.isArray(after)) return yield* itemDifferences(before, after, path);
   if (hasMembers(before) && hasMembers(after) && Array.isArray(before) === Array.isArray(after)) {
     for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) yield* differences(member(before, key), member(after, key), below(path, key));
@@ -51,7 +51,7 @@ export const isSame = (a, b) => !!differences(a, b).next().done;
 
 /** @param {{before?: unknown, after: unknown}} props With no `before`, all of `after` is new. */
 export function Changes({ before, after }) {
-  const all = useMemo(() => [...differences(before ?? {}, after)], [before, after]);
+  const all = useMemo(() => [...differences(before ?? {}, after)].filter(({ path }) => !incidental.has(path)), [before, after]);
   const [shown, setShown] = useState(firstShown);
   if (all.length === 0) return html`<p className="none">Nothing in the manifest differs.</p>`;
   return html`
