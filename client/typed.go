@@ -60,7 +60,7 @@ func (t Typed[Spec]) Apply(ctx context.Context, input resource.CreateInput, spec
 	return t.written(t.client.Apply(ctx, resource.ApplyInput{CreateInput: input}, options...))
 }
 
-// Update writes back an object's spec, labels, annotations and owners, by uid, if its revision is
+// Update writes back an object's spec, labels, annotations, owners and protection, by uid, if its revision is
 // still current. Members of the stored spec that Spec has no field for are kept. Editing an array's
 // item that has such a member is a resource.Invalid error.
 func (t Typed[Spec]) Update(ctx context.Context, o *Object[Spec], options ...WriteOption) (*Object[Spec], error) {
