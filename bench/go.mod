@@ -3,6 +3,7 @@ module github.com/arbor-store/arbor/bench
 go 1.26.0
 
 require (
+	github.com/arbor-store/arbor v0.0.0
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/prometheus/procfs v0.23.0
 	github.com/valyala/fasthttp v1.80.0
@@ -36,7 +37,5 @@ require (
 	k8s.io/klog/v2 v2.140.0 // indirect
 	k8s.io/utils v0.0.0-20260626114624-be93311217bd // indirect
 )
-
-require github.com/arbor-store/arbor v0.0.0
 
 replace github.com/arbor-store/arbor => ../

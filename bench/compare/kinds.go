@@ -2,7 +2,10 @@ package compare
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/arbor-store/arbor/bench/fixture"
@@ -59,5 +62,22 @@ func (t *turn) needDashboards(ctx context.Context) error {
 
 func (t *turn) largeStatus(ctx context.Context) (float64, error) {
 	n := t.counts[fixture.Dashboards.Name]
-	return t.warmRate(ctx, func(i int) error { return t.plane().WriteStatusIn(fixture.Dashboards, i%n, fixture.Status()) })
+	rate, err := t.warmRate(ctx, func(i int) error { return t.plane().WriteStatusIn(fixture.Dashboards, i%n, fixture.Status()) })
+	if err != nil {
+		return 0, err
+	}
+	return rate, t.expectSpec(fixture.Dashboards, 0)
+}
+
+// expectSpec checks that a resource has the spec that it was given.
+func (t *turn) expectSpec(kind fixture.Kind, i int) error {
+	var given any
+	stored, err := t.plane().SpecIn(kind, i)
+	if err := errors.Join(err, json.Unmarshal([]byte(kind.Spec(i)), &given)); err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(stored, given) {
+		return fmt.Errorf("the spec of %s has changed: %.400s", kind.NameOf(i), fmt.Sprint(stored))
+	}
+	return nil
 }

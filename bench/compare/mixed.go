@@ -16,7 +16,7 @@ const (
 	// statusGap is how far apart the status writes in mixPattern are.
 	statusGap, statusesPerPattern = 5, 3
 	mixWatchers                   = 100
-	// watcherLag is how many status writes the watchers may be behind. Kubernetes drops one that is far behind.
+	// watcherLag is how many status writes the watchers may be behind. So no system gains by neglecting them.
 	watcherLag = 32
 )
 

@@ -20,14 +20,10 @@ const loadOperations, loadBytes = 128, 1_000_000
 // It stops the collector, which would follow every write although nothing is left to delete.
 func (s *System) Fill(ctx context.Context, kind fixture.Kind, n int) error {
 	s.collector.Stop()
+	s.versions[kind.Name] = make([]version, n)
 	size := min(loadOperations, loadBytes/len(kind.Spec(0)))
 	err := load.Each(ctx, 2, (n+size-1)/size, func(batch int) error {
-		var puts []string
-		for i := batch * size; i < min(n, (batch+1)*size); i++ {
-			puts = append(puts, put(kind, i))
-		}
-		request := load.Request{Method: "POST", Path: "/v3/kv/txn", Body: `{"success":[` + strings.Join(puts, ",") + `]}`}
-		return s.storage.Send(request, load.Contains(`"response_put"`, len(puts)))
+		return s.store(kind, batch*size, min(n, (batch+1)*size))
 	})
 	if err != nil {
 		return err
@@ -35,6 +31,21 @@ func (s *System) Fill(ctx context.Context, kind fixture.Kind, n int) error {
 	return proc.Await(ctx, 500*time.Millisecond, func() error {
 		return s.Send(load.Request{Path: group + kind.Plural() + cached, Accept: metadataList}, load.Contains(uidPrefix, n))
 	})
+}
+
+// store writes a range of resources in one transaction, whose revision is their resourceVersion.
+func (s *System) store(kind fixture.Kind, from, to int) error {
+	var puts []string
+	for i := from; i < to; i++ {
+		puts = append(puts, put(kind, i))
+	}
+	var stored struct{ Header struct{ Revision string } }
+	request := load.Request{Method: "POST", Path: "/v3/kv/txn", Body: `{"success":[` + strings.Join(puts, ",") + `]}`}
+	err := s.storage.Send(request, load.Contains(`"response_put"`, len(puts)), load.Into(&stored))
+	for i := from; i < to; i++ {
+		s.versions[kind.Name][i].latest = stored.Header.Revision
+	}
+	return err
 }
 
 const uidPrefix = "00000000-0000-4000-8000-"
@@ -55,10 +66,6 @@ func (s *System) SpecIn(kind fixture.Kind, i int) (any, error) {
 	var object struct{ Spec any }
 	err := s.Send(load.Request{Path: group + kind.Plural() + "/" + kind.NameOf(i)}, load.Into(&object))
 	return object.Spec, err
-}
-
-func (s *System) WriteStatusIn(kind fixture.Kind, i int, status string) error {
-	return s.patchStatus(group+kind.Plural(), kind.NameOf(i), status)
 }
 
 // CountSizes lists the items from the cache, and counts without the cost of parsing them.

@@ -58,11 +58,12 @@ type System struct {
 
 	tree       fixture.Tree
 	widgetUIDs []string
+	versions   map[string][]version
 }
 
 // Start runs a control plane in an empty folder.
 func (in Installation) Start(ctx context.Context, dir string) (*System, error) {
-	s := &System{dir: dir, controllerProgram: in.controller}
+	s := &System{dir: dir, controllerProgram: in.controller, versions: map[string][]version{}}
 	if err := s.start(ctx, in); err != nil {
 		s.Stop()
 		return nil, err

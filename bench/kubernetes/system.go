@@ -33,8 +33,13 @@ type answer struct {
 func (s *System) define(ctx context.Context) error {
 	const anything = `{"type": "object", "x-kubernetes-preserve-unknown-fields": true}`
 	for _, kind := range []fixture.Kind{
-		{Name: "Organization", Schema: anything}, {Name: "Widget", Schema: fixture.SpecSchema}, {Name: "Gadget", Schema: fixture.SpecSchema},
-		fixture.Services, fixture.Dashboards, fixture.Tasks, fixture.Items,
+		{Name: "Organization", Schema: anything},
+		{Name: "Widget", Schema: fixture.SpecSchema},
+		{Name: "Gadget", Schema: fixture.SpecSchema},
+		fixture.Services,
+		fixture.Dashboards,
+		fixture.Tasks,
+		fixture.Items,
 	} {
 		err := s.Send(load.Request{Method: "POST", Path: "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", Body: fmt.Sprintf(
 			`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "%s.example.dev"},
@@ -107,14 +112,10 @@ func (s *System) Get(i int) error {
 }
 
 func (s *System) WriteStatus(i int, status string) error {
-	return s.patchStatus(gadgets, fixture.Gadget(i), status)
-}
-
-func (s *System) patchStatus(path, name, status string) error {
 	return s.Send(load.Request{
-		Method: "PATCH", Path: path + "/" + name + "/status?fieldValidation=Ignore", ContentType: mergePatch, Accept: metadata,
+		Method: "PATCH", Path: gadgets + "/" + fixture.Gadget(i) + "/status?fieldValidation=Ignore", ContentType: mergePatch, Accept: metadata,
 		Body: `{"status":` + status + `}`,
-	}, load.Contains(name, 1))
+	}, load.Contains(fixture.Gadget(i), 1))
 }
 
 // Page does not ask for a stale answer, which would ignore the limit. The cache serves it all the same.
@@ -145,12 +146,4 @@ func (s *System) Clear(ctx context.Context) error {
 		err = proc.Await(ctx, 50*time.Millisecond, func() error { return s.Send(load.Request{Path: path + "?limit=1"}, load.Contains(`"items":[]`, 1)) })
 	}
 	return err
-}
-
-func (s *System) WatchKind(ctx context.Context, plural string) (load.Stream, error) {
-	var list answer
-	if err := s.Send(load.Request{Path: group + plural + "?limit=1"}, load.Into(&list)); err != nil {
-		return load.Stream{}, err
-	}
-	return s.Open(ctx, load.Request{Path: group + plural + "?watch=true&resourceVersion=" + list.Metadata.ResourceVersion})
 }
