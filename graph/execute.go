@@ -36,6 +36,12 @@ type executionKey struct{}
 
 func executionOf(ctx context.Context) *execution { return ctx.Value(executionKey{}).(*execution) }
 
+// catalogOf reads the kinds on the caller's share of the database's connections.
+func catalogOf(ctx context.Context) (*store.Catalog, error) {
+	e := executionOf(ctx)
+	return e.store.CatalogFor(ctx, e.actor.Subject)
+}
+
 // once returns what derive gave for a key, and calls it if it is the first to ask.
 func once[T any](known *sync.Map, key any, derive func() (T, error)) (T, error) {
 	result, ok := known.Load(key)

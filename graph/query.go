@@ -48,7 +48,7 @@ func connect(ctx context.Context, list func(*store.Store, context.Context, resou
 }
 
 func (queryResolver) Kinds(ctx context.Context) ([]*model.Kind, error) {
-	catalog, err := executionOf(ctx).store.Catalog(ctx)
+	catalog, err := catalogOf(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (queryResolver) Kinds(ctx context.Context) ([]*model.Kind, error) {
 }
 
 func (queryResolver) Kind(ctx context.Context, name string) (*model.Kind, error) {
-	catalog, err := executionOf(ctx).store.Catalog(ctx)
+	catalog, err := catalogOf(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func valueAt(ctx context.Context, r *resource.Resource, pointer string) (json.Ra
 func (resourceResolver) ViewerCanWrite(ctx context.Context, r *model.Resource) (bool, error) {
 	return load(ctx, r, func(group []*model.Resource) ([]bool, error) {
 		e := executionOf(ctx)
-		catalog, err := e.store.Catalog(ctx)
+		catalog, err := catalogOf(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +57,7 @@ func storedOf(group []*model.Resource) []*resource.Resource {
 
 func (resourceResolver) KindInfo(ctx context.Context, r *model.Resource) (*model.Kind, error) {
 	return loadOne(ctx, r, func(group []*model.Resource) ([]*model.Kind, error) {
-		catalog, err := executionOf(ctx).store.Catalog(ctx)
+		catalog, err := catalogOf(ctx)
 		if err != nil {
 			return nil, err
 		}

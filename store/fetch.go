@@ -132,7 +132,7 @@ func (t *tx) fetch(ctx context.Context, p *plan) error {
 		return err
 	}
 	t.catalog = fresh
-	if !t.wroteDefinition {
+	if !t.changedCatalog {
 		t.store.catalog.Store(fresh)
 	}
 	return nil

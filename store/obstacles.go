@@ -40,7 +40,7 @@ func (t *tx) survey(ctx context.Context, roots ...*table.Row) (met findings, _ e
 		       bool_or(EXISTS (SELECT FROM resource_store.uses WHERE user_uid = k.uid AND restricts IS TRUE`+pg.Fence+`)),
 		       ARRAY(SELECT plural FROM resource_store.rebuilds WHERE plural > '' AND refers)
 		FROM (`+reached(`r.uid, r.protected, r.plural`, `r.uid = ANY($1)`, table.IsDependent)+`) k`,
-		[]any{xslices.Map(roots, func(r *table.Row) pgtype.UUID { return pg.UID(r.UID) })}, &met.protected, &met.used, &plurals, &met.users, &rebuilding)
+		[]any{uidsOf(roots)}, &met.protected, &met.used, &plurals, &met.users, &rebuilding)
 	if err := t.Send(ctx); err != nil {
 		return met, err
 	}

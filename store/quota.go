@@ -165,5 +165,5 @@ func (t *tx) dropQuota(l table.Lineage) {
 // renewCatalog has every process load the catalog again, as the write of a definition does.
 func (t *tx) renewCatalog() {
 	t.Queue(`UPDATE resource_store.catalog SET version = gen_random_uuid()`)
-	t.wroteDefinition, t.replan = true, true
+	t.changedCatalog, t.replan = true, true
 }

@@ -62,7 +62,7 @@ func (t *tx) stage(kind resource.ChangeType, actor resource.Actor, before, after
 	}
 	t.noteGrowth(c)
 	if after.GroupKind() == resource.DefinitionKind {
-		t.wroteDefinition, t.replan = true, true
+		t.changedCatalog, t.replan = true, true
 	}
 	if after.Protected != (before != nil && before.Protected) {
 		t.noteProtection(after)

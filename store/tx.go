@@ -36,9 +36,9 @@ type tx struct {
 	store   *Store
 	spender table.Spender
 	catalog *catalog.Catalog
-	// wroteDefinition means that catalog may hold what others cannot see yet.
-	wroteDefinition bool
-	// replan means that the steps to come were planned before that write.
+	// changedCatalog means that catalog may hold what others cannot see yet.
+	changedCatalog bool
+	// replan means that the steps to come were planned before that change.
 	replan bool
 	// removedOrganization means that one is gone here, which others can still see.
 	removedOrganization bool
@@ -104,7 +104,7 @@ func (t *tx) finish(ctx context.Context) error {
 	if len(t.hints) > 0 && t.recorded > 0 {
 		t.store.noteQueued()
 	}
-	if t.wroteDefinition {
+	if t.changedCatalog {
 		// Later steps may have loaded it. If the last write is missing from it, its version is not current either.
 		t.store.catalog.Store(t.catalog)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const recordColumns = `uid, parent_uid, revision, generation, created_at, updated_at, api_version, kind, plural, discriminator,
-	lineage, ancestor_uids, finalizers, owner_references, labels, metadata, spec, status`
+	lineage, ancestor_uids, finalizers, owner_references, labels, status`
 
 // recorded adds the change record to a statement that writes one row. pgbench's \gset fails unless there was exactly one.
 func recorded(changeType, statement string) string {

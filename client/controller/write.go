@@ -29,8 +29,7 @@ func (t *turn[Spec]) write(ctx context.Context, operation resource.Operation) (w
 
 // sendWrites sends each alone if the transaction is refused, so that one resource's fault is no other's.
 func (t *turn[Spec]) sendWrites(ctx context.Context, calls []*writeCall) {
-	const query = `mutation ControllerWrites($operations: [Operation!]!) { transaction(operations: $operations) {
-		after { revision updatedAt: valueAt(pointer: "/metadata/updatedAt") } } }`
+	const query = `mutation ControllerWrites($operations: [Operation!]!) { transaction(operations: $operations) { after { revision updatedAt } } }`
 	var out struct{ Transaction []struct{ After written } }
 	operations := xslices.Map(calls, func(c *writeCall) resource.Operation { return c.in })
 	err := t.Client.Do(ctx, query, map[string]any{"operations": operations}, &out)

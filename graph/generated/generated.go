@@ -586,6 +586,7 @@ type ResourceSnapshot {
   "Null for a root."
   parentUid: ID
   revision: Int64!
+  updatedAt: Time!
   "As that of ` + "`" + `Resource` + "`" + `."
   manifest(version: String, orStored: Boolean! = false): JSON!
   "The part of ` + "`" + `manifest` + "`" + ` at a JSON Pointer, or null."
@@ -1970,6 +1971,8 @@ func (ec *executionContext) childFields_ResourceSnapshot(ctx context.Context, fi
 		return ec.fieldContext_ResourceSnapshot_parentUid(ctx, field)
 	case "revision":
 		return ec.fieldContext_ResourceSnapshot_revision(ctx, field)
+	case "updatedAt":
+		return ec.fieldContext_ResourceSnapshot_updatedAt(ctx, field)
 	case "manifest":
 		return ec.fieldContext_ResourceSnapshot_manifest(ctx, field)
 	case "valueAt":
@@ -10649,6 +10652,29 @@ func (ec *executionContext) fieldContext_ResourceSnapshot_revision(_ context.Con
 	return graphql.NewScalarFieldContext("ResourceSnapshot", field, false, false, "Int64")
 }
 
+func (ec *executionContext) _ResourceSnapshot_updatedAt(ctx context.Context, field graphql.CollectedField, obj *model.ResourceSnapshot) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ResourceSnapshot_updatedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UpdatedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ResourceSnapshot_updatedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ResourceSnapshot", field, false, false, "Time")
+}
+
 func (ec *executionContext) _ResourceSnapshot_manifest(ctx context.Context, field graphql.CollectedField, obj *model.ResourceSnapshot) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -16440,6 +16466,11 @@ func (ec *executionContext) _ResourceSnapshot(ctx context.Context, sel ast.Selec
 			}
 		case "revision":
 			out.Values[i] = ec._ResourceSnapshot_revision(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "updatedAt":
+			out.Values[i] = ec._ResourceSnapshot_updatedAt(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
