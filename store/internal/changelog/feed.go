@@ -16,8 +16,10 @@ const (
 	feedRetry    = 250 * time.Millisecond
 	feedPatience = 10 * time.Second
 
+	// wakeCost is about what it takes to get anything to one watcher.
 	wakeCost = 20 * time.Microsecond
-	maxPace  = 200 * time.Millisecond
+	// A pace up to easyPace is hardly felt, and none is past maxPace.
+	easyPace, maxPace = 10 * time.Millisecond, 200 * time.Millisecond
 )
 
 // feed follows the change log for all the watchers of one process. It runs while there are any.
@@ -33,13 +35,13 @@ type feed struct {
 	current time.Time
 }
 
-// pace spaces passes by about the time that it takes to wake every watcher, so that many of them
-// get events in fewer, larger writes. A few watchers wait for nothing.
+// pace spaces passes, so that many watchers get events in fewer, larger writes. To wake them all then takes a fifth of
+// the time if that is easy, and never more than all of it. A few watchers wait for next to nothing.
 func (f *feed) pace(lastPass time.Time) {
 	f.mu.Lock()
-	gap := min(time.Duration(f.watchers)*wakeCost, maxPace)
+	cost := min(time.Duration(f.watchers)*wakeCost, maxPace)
 	f.mu.Unlock()
-	time.Sleep(gap - time.Since(lastPass))
+	time.Sleep(max(cost, min(5*cost, easyPace)) - time.Since(lastPass))
 }
 
 // Stats returns how many follow the log, and how long ago the feed last had every committed change, which is 0 if none do.
