@@ -25,9 +25,22 @@ type landmarks struct {
 type shape struct {
 	name string
 	load func(context.Context, arbor.Client, choice.Scale) (landmarks, error)
+	// browser is the caller who opens the console, if any does.
+	browser string
+	// These are timed beside those that suit every shape.
+	documents, commands []operation
+	routes              []string
 }
 
-var shapes = []shape{{"deep", deep}, {"wide", wideParent}, {"owned", owned}, {"large", largeSpecs}, {"kinds", manyKinds}}
+var shapes = []shape{
+	{name: "deep", load: deep, browser: operator},
+	{name: "wide", load: wideParent, browser: operator},
+	{name: "owned", load: owned},
+	{name: "large", load: largeSpecs, browser: user},
+	{name: "kinds", load: manyKinds, browser: operator},
+	{name: "few-apps", load: apps(200), documents: appDocuments(), commands: appCommands},
+	{name: "apps", load: apps(100_000), documents: appDocuments(), commands: appCommands, browser: user, routes: appRoutes},
+}
 
 // replacers fill in words such as $leaf: in a command line, and in a document.
 type replacers struct{ plain, quoted *strings.Replacer }
@@ -54,7 +67,7 @@ func (s shape) prepare(ctx context.Context, c arbor.Client, scale choice.Scale) 
 	var plain, quoted []string
 	for name, value := range map[string]string{
 		"$root": root, "$hub": l.hub, "$leaf": l.leafPath, "$uid": found.Data.Resource.UID, "$stuck": stuck.Path(),
-		"$kind": l.leaf.Kind, "$parent": l.leaf.Parent, "$name": l.leaf.Name, "$finalizer": arbor.Finalizer,
+		"$kind": l.leaf.Kind, "$plural": strings.ToLower(l.leaf.Kind) + "s", "$parent": l.leaf.Parent, "$name": l.leaf.Name, "$finalizer": arbor.Finalizer, "$hot": hotDatabase, "$cold": coldDatabase,
 	} {
 		plain, quoted = append(plain, name, value), append(quoted, name, `"`+value+`"`)
 	}
