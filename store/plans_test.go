@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/arbor-store/arbor/internal/testkit/storetest"
+	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store"
 )
@@ -81,6 +82,25 @@ func (e *explainer) mostRows() (most float64) {
 		})
 	}
 	return most
+}
+
+// nodes takes the plans, and returns all of their nodes.
+func (e *explainer) nodes() (all []gjson.Result) {
+	all = xslices.Map(e.take(), func(plan gjson.Result) gjson.Result { return plan.Get("Plan") })
+	for i := 0; i < len(all); i++ {
+		all = append(all, all[i].Get("Plans").Array()...)
+	}
+	return all
+}
+
+// rowsOf takes the plans, and returns how many rows of a table they read in all.
+func (e *explainer) rowsOf(table string) (rows float64) {
+	for _, node := range e.nodes() {
+		if node.Get("Relation Name").Str == table {
+			rows += (node.Get("Actual Rows").Float() + node.Get("Rows Removed by Filter").Float()) * node.Get("Actual Loops").Float()
+		}
+	}
+	return rows
 }
 
 // hotPaths does each common thing once, on a few resources of its own.
@@ -296,5 +316,26 @@ func TestChildrenBesideAVeryWideParentAreFoundByTheirIndex(t *testing.T) {
 		_, err = s.List(t.Context(), storetest.Operator, store.Query{Filter: filter, First: 100})
 		require.NoError(t, err)
 		assert.Less(t, explained.mostRows(), 150.0, "%+v", filter)
+	}
+}
+
+// PostgreSQL clears a hash table for all the rows that it expects of a recursion, however few there are.
+func TestReachOfALeafBesideAVeryWideParentIsExpectedToBeSmall(t *testing.T) {
+	w := newWorld(t)
+	w.createMany(2000, func(_ int, name string) resource.CreateInput { return w.widgetInput(name) })
+	w.Widget(w.acme, "guarded", protected)
+	leaf := w.Widget(w.acme, "leaf")
+	w.exec(`ANALYZE`)
+	explained := new(explainer)
+	s := storetest.Open(t, w.URL, store.Options{Tracer: explained}).Store
+
+	_, err := s.DeletionPreview(t.Context(), ops, []uuid.UUID{leaf.UID}, store.PreviewQuery{})
+	require.NoError(t, err)
+	_, err = s.Delete(t.Context(), ops, deletionOf(leaf))
+	require.NoError(t, err)
+	recursions := slices.DeleteFunc(explained.nodes(), func(node gjson.Result) bool { return node.Get("Node Type").Str != "Recursive Union" })
+	require.NotEmpty(t, recursions)
+	for _, node := range recursions {
+		assert.Less(t, node.Get("Plan Rows").Float(), 10_000.0)
 	}
 }

@@ -35,6 +35,10 @@ func checkListed(entries int) error {
 	return resource.CheckLimit("dependencies and causes listed in one answer", entries, 200_000)
 }
 
+// seldom is always true, and the planner takes it to be rare. PostgreSQL clears a hash table for all the rows that it expects of a
+// recursion before it starts. Where some parent is wide it would expect millions, which takes tens of milliseconds even from a leaf.
+const seldom = `num_nulls(next.uid) = 0 AND num_nonnulls(next.uid) = 1`
+
 // reached returns a query for the columns of the rows that roots gives, and of all that depend on them at any
 // depth, as children or as one of the conditions says. UNION visits each row once, however many ways lead to it.
 func reached(columns, roots string, conditions ...string) string {
@@ -45,7 +49,7 @@ func reached(columns, roots string, conditions ...string) string {
 		WITH RECURSIVE reached AS (
 			SELECT ` + columns + ` FROM resource_store.resources r WHERE ` + roots + `
 			UNION
-			SELECT next.* FROM reached k, LATERAL (` + strings.Join(ways, ` UNION ALL `) + pg.Fence + `) next
+			SELECT next.* FROM reached k, LATERAL (` + strings.Join(ways, ` UNION ALL `) + pg.Fence + `) next WHERE ` + seldom + `
 		)
 		SELECT * FROM reached`
 }
