@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -18,7 +17,7 @@ import (
 )
 
 // A transaction that adds to an Organization with a quota ends by adding to its row of quotas, and holds that until it commits. Nothing
-// ever subtracts, so deletes and the collector need not know of it. Only when the row says that the quota is exceeded is the Organization
+// ever subtracts, so deletes and the collector need not know of it. Only when the row says that what has grown is past its quota is that
 // counted, which then sees all that was added before. Status is never refused and adds nothing, so it counts only from then on.
 
 // growth is what a transaction does to one Organization.
@@ -81,16 +80,21 @@ func compactSize(r *table.Row) int {
 	return r.Measure() - len(r.Spec) + compact.Len()
 }
 
+// A recount renews one figure of the Organization $1, if that stands past its limit, and returns the two. Each has its own
+// statement, since resources can be counted from an index alone.
+const (
+	belowOrganization = ` FROM resource_store.resources r WHERE lineage > $1 AND lineage < $1 || '~'`
+	recountResources  = `
+		UPDATE resource_store.quotas SET used_resources = (SELECT count(*)` + belowOrganization + `)
+		WHERE lineage = $1 AND max_resources < coalesce(used_resources, max_resources + 1) RETURNING used_resources, max_resources`
+	recountBytes = `
+		UPDATE resource_store.quotas SET used_bytes = (
+			SELECT coalesce(sum(size + (SELECT coalesce(sum(size), 0) FROM resource_store.applied WHERE uid = r.uid)), 0)` + belowOrganization + `)
+		WHERE lineage = $1 AND max_bytes < coalesce(used_bytes, max_bytes + 1) RETURNING used_bytes, max_bytes`
+)
+
 // checkQuotas refuses a transaction that leaves an Organization with more than it had, and more than it may have.
 func (t *tx) checkQuotas(ctx context.Context) error {
-	const (
-		exceeded = `max_resources < coalesce(used_resources, max_resources + 1) OR max_bytes < coalesce(used_bytes, max_bytes + 1)`
-		recount  = `
-			UPDATE resource_store.quotas SET (used_resources, used_bytes) = (
-				SELECT count(*), coalesce(sum(size + (SELECT coalesce(sum(size), 0) FROM resource_store.applied WHERE uid = r.uid)), 0)
-				FROM resource_store.resources r WHERE lineage > $1 AND lineage < $1 || '~')
-			WHERE lineage = $1 AND (` + exceeded + `) RETURNING max_resources, max_bytes, used_resources, used_bytes`
-	)
 	for _, root := range slices.Sorted(maps.Keys(t.growth)) {
 		g := t.growth[root]
 		if g.added == (usage{}) && g.net.bytes <= 0 {
@@ -98,26 +102,27 @@ func (t *tx) checkQuotas(ctx context.Context) error {
 		}
 		t.Queue(`UPDATE resource_store.quotas SET used_resources = used_resources + $2, used_bytes = used_bytes + $3 WHERE lineage = $1`,
 			string(root), g.added.resources, g.added.bytes)
-		err := t.query(ctx, recount, []any{string(root)}, func(rows pgx.Rows) error {
-			var quota resource.Quota
-			var used usage
-			if err := rows.Scan(&quota.Resources, &quota.Bytes, &used.resources, &used.bytes); err != nil {
-				return err
-			}
-			return cmp.Or(checkQuota(root, "resources", g.net.resources, used.resources, quota.Resources), checkQuota(root, "bytes", g.net.bytes, used.bytes, quota.Bytes))
-		})
-		if err != nil {
+		if g.net.resources > 0 {
+			t.queueRecount(recountResources, root, "resources")
+		}
+		if g.net.bytes > 0 {
+			t.queueRecount(recountBytes, root, "bytes")
+		}
+		if err := t.Send(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func checkQuota(of table.Lineage, unit string, grown, used int, limit *int64) error {
-	if grown > 0 && limit != nil && int64(used) > *limit {
-		return resource.Errorf(resource.TooLarge, "%s would have %d %s, past its quota of %d: delete something and wait until it is gone, or ask an operator to raise spec.quota.%s", of.Path(), used, unit, *limit, unit)
-	}
-	return nil
+func (t *tx) queueRecount(recount string, of table.Lineage, unit string) {
+	t.QueueRows(recount, []any{string(of)}, func(rows pgx.Rows) error {
+		var used, limit int64
+		if err := rows.Scan(&used, &limit); err != nil || used <= limit {
+			return err
+		}
+		return resource.Errorf(resource.TooLarge, "%s would have %d %s, past its quota of %d: delete something and wait until it is gone, or ask an operator to raise spec.quota.%s", of.Path(), used, unit, limit, unit)
+	})
 }
 
 // setQuota gives an Organization the one in its spec, or none.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/arbor-store/arbor/internal/testkit/storetest"
 	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store"
 )
 
 func (w *world) quota(quota string) resource.UpdateInput {
@@ -45,6 +46,26 @@ func TestQuotaHoldsUnderConcurrentCreatesOnTwoServers(t *testing.T) {
 	require.NoError(t, err)
 	w.do(ops, w.quota(`null`))
 	servers[1].Widget(w.acme, "free")
+}
+
+func TestQuotaCountsOnlyWhatCouldRefuseAWrite(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue")
+	w.createMany(300, func(_ int, name string) resource.CreateInput { return w.widgetInput(name) })
+	w.do(ops, w.quota(`{"resources": 1, "bytes": 100000000}`))
+	blue = w.do(ops, rewrite(blue, annotated("a", "b"))).After
+	explained := new(explainer)
+	s := storetest.Open(t, w.URL, store.Options{Tracer: explained}).Store
+
+	_, err := s.Update(t.Context(), ops, rewrite(blue, annotated("a", "longer")))
+	require.NoError(t, err)
+	require.Less(t, explained.rowsOf("resources"), 50.0)
+
+	_, err = s.Create(t.Context(), ops, w.widgetInput("more"))
+	require.ErrorIs(t, err, resource.TooLarge)
+	for _, node := range explained.nodes() {
+		require.False(t, node.Get("Relation Name").Str == "applied" && node.Get("Actual Loops").Int() > 0, "bytes were counted")
+	}
 }
 
 func TestQuotaRefusesNothingThatShrinks(t *testing.T) {
