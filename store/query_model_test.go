@@ -191,10 +191,12 @@ func (w *world) agrees(d dice, parent *resource.Resource, rounds int) (found int
 			slices.SortStableFunc(want, func(a, b *resource.Resource) int { return compareValues(values[a], values[b], sort.Descending) })
 		}
 		grouping := resource.Grouping{By: xslices.Map(make([]int, d.IntN(3)), func(int) string { return oneOf(d, modelPointers) }), Sum: []string{"/spec/a"}, First: 1000}
-		q.First, q.Count, q.Groupings = 3+d.IntN(20), true, []resource.Grouping{grouping}
+		counts := resource.Grouping{By: []string{oneOf(d, modelPointers)}, First: 1000}
+		q.First, q.Count, q.Groupings = 3+d.IntN(20), true, []resource.Grouping{grouping, counts}
 		asked, page := string(storetest.JSON(q)), list(q, related)
 		require.Equal(w.t, len(want), page.Total, asked)
 		checkGroups(w.t, want, grouping, page.Groups[0], asked)
+		checkGroups(w.t, want, counts, page.Groups[1], asked)
 		got := page.Resources
 		for q.Count, q.Groupings = false, nil; page.HasNext; got = append(got, page.Resources...) {
 			q.After = page.Cursor(len(page.Resources) - 1)
@@ -214,13 +216,18 @@ func checkGroups(t *testing.T, resources []*resource.Resource, g resource.Groupi
 		i := slices.IndexFunc(groups, func(group resource.Group) bool { return same(keys, xslices.Map(group.Keys, decoded)) })
 		require.GreaterOrEqual(t, i, 0, "no group has %v, for %s", keys, asked)
 		counts[i]++
-		if number := rational(valueOf(r, g.Sum[0])); number != nil {
-			sums[i] = number.Add(number, cmp.Or(sums[i], new(big.Rat)))
+		for _, pointer := range g.Sum {
+			if number := rational(valueOf(r, pointer)); number != nil {
+				sums[i] = number.Add(number, cmp.Or(sums[i], new(big.Rat)))
+			}
 		}
 	}
 	for i, group := range groups {
 		require.Equal(t, counts[i], group.Count, asked)
-		require.Equal(t, fmt.Sprint(sums[i]), fmt.Sprint(rational(decoded(group.Sums[0]))), asked)
+		require.Len(t, group.Sums, len(g.Sum), asked)
+		for _, sum := range group.Sums {
+			require.Equal(t, fmt.Sprint(sums[i]), fmt.Sprint(rational(decoded(sum))), asked)
+		}
 	}
 }
 

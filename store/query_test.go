@@ -168,6 +168,25 @@ func TestIndexedQuestionsReadAboutAPage(t *testing.T) {
 	}
 }
 
+func TestCountsByAnIndexedValueReadNoResources(t *testing.T) {
+	w := newWorld(t)
+	w.do(ops, w.redefinition("widgets", indexed("/spec/tier")))
+	w.createMany(600, func(i int, name string) resource.CreateInput {
+		return w.widgetInput(name, storetest.Spec(fmt.Sprintf(`{"tier": %s}`, []string{`"a"`, `"a"`, `"a"`, `2.5`, `2.5`, `true`}[i%6])))
+	})
+	w.Widget(w.Organization("globex"), "other", storetest.Spec(`{"tier": true}`))
+	explained := new(explainer)
+	s := storetest.Open(t, w.URL, store.Options{Tracer: explained}).Store
+	counts := func(actor resource.Actor) string {
+		page, err := s.List(t.Context(), actor, store.Query{Filter: where(`null`), CountOnly: true, Groupings: []resource.Grouping{{By: []string{"/spec/tier"}, First: 10}}})
+		require.NoError(t, err)
+		assert.Less(t, explained.rowsOf("resources"), 50.0)
+		return strings.Join(xslices.Map(page.Groups[0], func(g resource.Group) string { return fmt.Sprintf("%s=%d", g.Keys[0], g.Count) }), " ")
+	}
+	assert.Equal(t, `"a"=300 2.5=200 true=101`, counts(ops))
+	assert.Equal(t, `"a"=300 2.5=200 true=100`, counts(writerUnder(w.acme.Path)))
+}
+
 func TestBuildingAnIndexHoldsUpNoDelete(t *testing.T) {
 	w := newReferringWorld(t)
 	blue := w.Widget(w.acme, "blue")

@@ -30,6 +30,11 @@ func keyOf(value string) (number, text string) {
 		`CASE WHEN jsonb_typeof(` + value + `) IN ('boolean', 'string') THEN substr(convert_to(` + value + ` #>> '{}', 'UTF8'), 1, ` + strconv.Itoa(maxKeyBytes) + `) ELSE '' END`
 }
 
+// valueOfKey undoes keyOf for the columns number and text. It is NULL for a key that several values share.
+var valueOfKey = `CASE number WHEN '` + forNone + `' THEN NULL WHEN '` + forBoolean + `' THEN to_jsonb(text = 'true')
+	WHEN '` + forText + `' THEN CASE WHEN length(text) < ` + strconv.Itoa(maxKeyBytes) + ` THEN to_jsonb(convert_from(text, 'UTF8')) END
+	ELSE to_jsonb(number) END`
+
 type key struct {
 	number string
 	text   []byte
@@ -88,9 +93,13 @@ type join struct {
 	sign string
 }
 
+func (s *Scope) hasIndex(pointer string) bool {
+	return s.Indexed && slices.Contains(s.Kinds[0].Indexes, pointer)
+}
+
 // index returns the join for a pointer, or nil if that has no index.
 func (s *Scope) index(st *pg.Statement, pointer string) *join {
-	if !s.Indexed || !slices.Contains(s.Kinds[0].Indexes, pointer) {
+	if !s.hasIndex(pointer) {
 		return nil
 	}
 	if i := slices.IndexFunc(s.joins, func(j *join) bool { return j.pointer == pointer }); i >= 0 {
@@ -151,7 +160,7 @@ func (j *join) around(st *pg.Statement, t test) string {
 }
 
 // UsesIndexes reports whether the statement is right only while the indexes are as the catalog says.
-func (s *Scope) UsesIndexes() bool { return len(s.joins) > 0 }
+func (s *Scope) UsesIndexes() bool { return len(s.joins) > 0 || s.countsKeys }
 
 // From returns the tables of the statement so far.
 func (s *Scope) From() string {

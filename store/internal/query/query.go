@@ -27,6 +27,8 @@ type Scope struct {
 	Sorts   []resource.Sort
 
 	joins []*join
+	// countsKeys means that some groups come from an index.
+	countsKeys bool
 	// nodes and bytes measure the condition so far.
 	nodes, bytes int
 }
@@ -38,7 +40,15 @@ func timeText(column string) string {
 	return `to_jsonb(to_char(` + column + ` AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))`
 }
 
-const parentLineage = `left(r.lineage, -length(r.plural || r.name) - 2)`
+const (
+	parentPointer = "/metadata/parent"
+	parentLineage = `left(r.lineage, -length(r.plural || r.name) - 2)`
+)
+
+// pathOf returns the path of a lineage as jsonb, or NULL for an empty one.
+func pathOf(lineage string) string {
+	return `to_jsonb(nullif(split_part(` + lineage + `, ',', -3) || regexp_replace(` + lineage + `, '[^,]+,([^,]+),', '/\1', 'g'), ''))`
+}
 
 // members has each part of a manifest as jsonb.
 var members = map[string]string{
@@ -48,7 +58,7 @@ var members = map[string]string{
 	"/apiVersion":                 `to_jsonb(r.api_version)`,
 	"/kind":                       `to_jsonb(r.kind)`,
 	"/metadata/name":              `to_jsonb(r.name::text)`,
-	"/metadata/parent":            `to_jsonb(nullif(split_part(` + parentLineage + `, ',', -3) || regexp_replace(` + parentLineage + `, '[^,]+,([^,]+),', '/\1', 'g'), ''))`,
+	parentPointer:                 pathOf(parentLineage),
 	"/metadata/uid":               `to_jsonb(r.uid)`,
 	"/metadata/discriminator":     `to_jsonb(r.discriminator::text)`,
 	"/metadata/revision":          `to_jsonb(r.revision)`,
