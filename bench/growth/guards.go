@@ -10,6 +10,9 @@ import (
 
 // loadGuards adds resources that are protected, and that each refer to a gadget.
 func (s *site) loadGuards(ctx context.Context) error {
+	if s.guards == 0 {
+		return nil
+	}
 	if err := s.Put(arbor.DefinitionOf("Guard", "Organization", `{"properties":{"of":{"type":"string","x-arbor-ref":{"to":"gadgets"}}}}`)); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type request struct {
 }
 
 func (r *run) requests(ctx context.Context) error {
-	return r.compare(ctx, r.large, r.scale.Of(500, 50), func(s *site) ([]request, error) { return s.requests(ctx) })
+	return r.compare(ctx, r.large, r.scale.Of(300, 50), func(s *site) ([]request, error) { return s.requests(ctx) })
 }
 
 // compare times each request n times in a store and in the small one, in rounds that alternate the two.
@@ -57,11 +57,15 @@ func (r *run) compare(ctx context.Context, other *site, n int, prepare func(*sit
 
 func (s *site) requests(ctx context.Context) ([]request, error) {
 	const labelled = `{ resources(filter: {labelSelector: "env=prod,tier=rare"}) { nodes { uid name revision } } }`
+	const indexed = `{ resources(filter: {kinds: ["gadgets"], where: {pointer: "/spec/replicas", eq: 3}}, sort: [{pointer: "/spec/weight", descending: true}], first: 50) {
+		nodes { uid name revision } } }`
 	list := []request{
 		{"get", func(int) error { return s.Read(s.anyGadget()) }},
 		{"create", func(i int) error { return s.Put(nursery.Gadget(i)) }},
 		{"status", func(int) error { return s.SetStatus(s.anyGadget(), fmt.Sprintf(`{"at":%d}`, time.Now().UnixNano())) }},
 		{"selective label query", func(int) error { return s.Query(labelled, load.Contains(`"uid"`, rareLabels)) }},
+		{"top 50 by one indexed value, filtered by another", func(int) error { return s.Query(indexed, load.Contains(`"uid"`, 50)) }},
+		{"usedBy", s.readUsers},
 		{"100-node tree", func(int) error { return s.ReadTree(probe, true) }},
 	}
 	// Widgets sort by name, so widget-5 is near the middle of a tree and widget-99 is last.
@@ -75,6 +79,13 @@ func (s *site) requests(ctx context.Context) ([]request, error) {
 		list = append(list, request{"page of 100 at the " + at.name, page})
 	}
 	return list, s.LoadTree(ctx, nursery, nursery.Gadget)
+}
+
+var usedBy = load.NewOperation(`query($ref: ID!) { resource(ref: $ref) { usedBy { nodes { uid name revision } } } }`)
+
+func (s *site) readUsers(i int) error {
+	widget := base(s.trees / 2).WidgetPath(i % tenThousand.Widgets)
+	return s.Send(usedBy.With(`{"ref":"`+widget+`"}`), load.Contains(`"uid"`, usersPerWidget))
 }
 
 // pageFrom returns a request for the page of all gadgets that follows a widget's first.

@@ -3,7 +3,6 @@ package growth
 import (
 	"context"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -96,43 +95,6 @@ func (s *site) fill(ctx context.Context) error {
 		return err
 	}
 	return os.WriteFile(mark, nil, 0o600)
-}
-
-func (s *site) load(ctx context.Context) error {
-	if err := s.DefineTree(); err != nil {
-		return err
-	}
-	if err := s.DefineExtraKinds(ctx, s.kinds-basicKinds); err != nil {
-		return err
-	}
-	for t := range s.trees {
-		if t%10 == 0 {
-			log.Printf("loading %s: %d%%", s, 100*t/s.trees)
-		}
-		if err := s.LoadTree(ctx, base(t), func(i int) arbor.New { return s.leaf(t, i) }); err != nil {
-			return err
-		}
-	}
-	if s.guards > 0 {
-		if err := s.loadGuards(ctx); err != nil {
-			return err
-		}
-	}
-	return s.LoadTree(ctx, probe, probe.Gadget)
-}
-
-// alwaysGadget holds for half of each widget's leaves. The others are spread over the extra kinds, if there are any.
-func alwaysGadget(leaf int) bool { return leaf/tenThousand.Widgets%2 == 0 }
-
-func (s *site) leaf(tree, i int) arbor.New {
-	n, tier := base(tree).Gadget(i), "common"
-	if extra := s.kinds - basicKinds; extra > 0 && !alwaysGadget(i) {
-		n.Kind = arbor.ExtraKind((tree + i) % extra)
-	}
-	if i < rareLabels && i*s.trees/rareLabels == tree {
-		tier = "rare"
-	}
-	return n.With(`"labels":{"env":"prod","tier":"` + tier + `"}`)
 }
 
 func (s *site) anyGadget() string {
