@@ -1,4 +1,4 @@
-.PHONY: bench bench-growth bench-neighbour bench-table bench-typed bench-watch bench-wide
+.PHONY: bench bench-growth bench-neighbour bench-table bench-typed bench-upgrade bench-watch bench-wide
 
 bench: build ## Compare the release build with Kubernetes and PostGraphile
 	cd bench && go run . $(ARGS)
@@ -14,6 +14,9 @@ bench-table: build $(BROWSER_TESTS)/node_modules ## Time the console's table of 
 
 bench-typed: build ## Time the typed API, its schema, and indexes
 	cd bench && go run . typed $(ARGS)
+
+bench-upgrade: build ## Time the upgrade of a million resources from the first format
+	cd bench && go run . upgrade $(ARGS)
 
 bench-watch: build ## Measure the change feed
 	cd bench && go run . watch $(ARGS)

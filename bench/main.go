@@ -15,6 +15,7 @@ import (
 	"github.com/arbor-store/arbor/bench/growth"
 	"github.com/arbor-store/arbor/bench/neighbour"
 	"github.com/arbor-store/arbor/bench/typed"
+	"github.com/arbor-store/arbor/bench/upgrade"
 	"github.com/arbor-store/arbor/bench/watch"
 	"github.com/arbor-store/arbor/bench/wide"
 )
@@ -24,6 +25,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"growth":    growth.Run,
 	"neighbour": neighbour.Run,
 	"typed":     typed.Run,
+	"upgrade":   upgrade.Run,
 	"watch":     watch.Run,
 	"wide":      wide.Run,
 }
