@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -54,7 +55,10 @@ func prepare(node *yaml.Node) {
 		prepare(item)
 	}
 	unquote(node)
-	node.Value = needsDisguise.ReplaceAllStringFunc(node.Value, disguise)
+	// The pattern is slow, and nearly all text is ASCII.
+	if utf8.RuneCountInString(node.Value) < len(node.Value) {
+		node.Value = needsDisguise.ReplaceAllStringFunc(node.Value, disguise)
+	}
 }
 
 // specialInOldYAML matches text that YAML 1.1 readers take for something else.
