@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arbor-store/arbor/internal/manifest"
-	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
 )
 
@@ -45,7 +44,14 @@ the server sets, and whatever is being deleted are left out.`,
 				bar.set(len(chosen))
 			}
 		}
-		return a.export(ctx, chosen, format)
+		if !namesKinds(args) {
+			return a.export(ctx, chosen, nil, format)
+		}
+		filter, err := a.filter(ctx, narrow, args)
+		if err != nil {
+			return err
+		}
+		return a.export(ctx, chosen, &filter, format)
 	})
 	return cmd
 }
@@ -53,6 +59,8 @@ the server sets, and whatever is being deleted are left out.`,
 // exporter lists resources after what they need.
 type exporter struct {
 	*app
+	// within is the filter that chose the resources, or nil if they were named.
+	within *resource.Filter
 	// known has nil for a resource that could not be read.
 	known map[string]*resource.Resource
 	// doomed has each visited resource, and says whether a deletion has reached it or will.
@@ -61,8 +69,8 @@ type exporter struct {
 	listed []*resource.Resource
 }
 
-func (a *app) export(ctx context.Context, chosen []*resource.Resource, format *format) error {
-	e := &exporter{app: a, known: map[string]*resource.Resource{}, doomed: map[uuid.UUID]bool{}, paths: map[uuid.UUID]string{}}
+func (a *app) export(ctx context.Context, chosen []*resource.Resource, within *resource.Filter, format *format) error {
+	e := &exporter{app: a, within: within, known: map[string]*resource.Resource{}, doomed: map[uuid.UUID]bool{}, paths: map[uuid.UUID]string{}}
 	for _, r := range chosen {
 		e.known[r.Ref()], e.known[r.Path] = r, r
 	}
@@ -133,35 +141,6 @@ func (e *exporter) visit(ctx context.Context, r *resource.Resource) error {
 	}
 	e.listed = append(e.listed, r)
 	e.paths[r.UID] = r.Path
-	return nil
-}
-
-// followReferences lists what the listed resources refer to, and what that needs in turn.
-func (e *exporter) followReferences(ctx context.Context) error {
-	refersTo, err := e.refersTo(ctx)
-	for done := 0; err == nil && done < len(e.listed); {
-		users := slices.DeleteFunc(slices.Clone(e.listed[done:]), func(r *resource.Resource) bool { return len(refersTo[r.GroupKind()]) == 0 })
-		done = len(e.listed)
-		var references [][]resource.Reference
-		references, err = e.client.ReferencesOf(ctx, xslices.Map(users, (*resource.Resource).Ref))
-		for i := 0; err == nil && i < len(users); i++ {
-			err = e.visitTargets(ctx, users[i], references[i])
-		}
-	}
-	return err
-}
-
-func (e *exporter) visitTargets(ctx context.Context, r *resource.Resource, references []resource.Reference) error {
-	for _, reference := range references {
-		if reference.Resource != nil {
-			if err := e.visit(ctx, reference.Resource); err != nil {
-				return err
-			}
-		}
-		if reference.Resource == nil || e.doomed[reference.Resource.UID] {
-			e.log.linef("warning: apply may refuse %s, since what %s names is deleted, or you may not read it", r.Path, reference.Pointer)
-		}
-	}
 	return nil
 }
 
