@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -93,10 +92,13 @@ func (a *app) export(ctx context.Context, chosen []*resource.Resource, within *r
 	if skipped > 0 {
 		a.log.linef("Left out because of deletion: %s.", count(skipped, "resource"))
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	checks := e.startChecks(ctx)
 	if err := encodeAll(a.newEncoder(format, true), manifests); err != nil {
 		return err
 	}
-	e.checkSchemas(ctx)
+	e.reportChecks(checks)
 	return nil
 }
 
@@ -179,53 +181,4 @@ func (e *exporter) read(ctx context.Context, ref string) (*resource.Resource, er
 	}
 	e.known[ref] = r
 	return r, err
-}
-
-// checkSchemas warns of specs that their schema has since come to reject, which no server would take.
-// Only an operator can find out.
-func (e *exporter) checkSchemas(ctx context.Context) {
-	paths := map[string][]string{}
-	for _, r := range e.listed {
-		paths[r.Plural()] = append(paths[r.Plural()], r.Path)
-	}
-	bar, done := e.startProgress("checked", len(e.listed)), 0
-	defer bar.clear()
-	for _, plural := range slices.Sorted(maps.Keys(paths)) {
-		for some := range slices.Chunk(paths[plural], resource.MaxPageSize) {
-			err := e.checkSchemasOf(ctx, plural, some)
-			if ctx.Err() != nil || errors.Is(err, resource.Forbidden) {
-				return
-			}
-			if err != nil {
-				e.log.linef("warning: the export is complete, but its %s could not be checked against their schemas: %v", plural, err)
-				break
-			}
-			done += len(some)
-			bar.set(done)
-		}
-	}
-}
-
-func (e *exporter) checkSchemasOf(ctx context.Context, plural string, paths []string) error {
-	const query = `query($name: String!, $only: [ID!], $first: Int!) { kind(name: $name) {
-		versions { rejectedBy(only: $only, first: $first) { resource { uid } violations { path message } } } } }`
-	var out struct {
-		Kind struct {
-			Versions []struct {
-				RejectedBy []struct {
-					Resource   resource.Identity
-					Violations resource.Violations
-				}
-			}
-		}
-	}
-	err := e.client.Do(ctx, query, map[string]any{"name": plural, "only": paths, "first": len(paths)}, &out)
-	for _, version := range out.Kind.Versions {
-		for _, rejected := range version.RejectedBy {
-			if path, exported := e.paths[rejected.Resource.UID]; exported {
-				e.log.linef("warning: apply will refuse %s, which no longer fits its schema: %v", path, rejected.Violations.Err())
-			}
-		}
-	}
-	return err
 }
