@@ -196,7 +196,7 @@ var accessTable = map[string]typeAccess{
 	"ChangeConnection": {via: viaResource(pinPath, `history { %s }`), open: "nodes edges pageInfo", reach: toGadgetReaders},
 	"ChangeEdge":       {via: viaResource(pinPath, `history { edges { %s } }`), open: "cursor node", reach: toGadgetReaders},
 	"Change":           {via: viaPinChange(`%s`), open: "type at actor resource cascade", reach: toGadgetReaders},
-	"ResourceSnapshot": {via: viaPinChange(`resource { %s }`), open: "uid apiVersion kind name path parentUid revision manifest", reach: toGadgetReaders, own: map[string]fieldAccess{
+	"ResourceSnapshot": {via: viaPinChange(`resource { %s }`), open: "uid apiVersion kind name path parentUid revision updatedAt manifest", reach: toGadgetReaders, own: map[string]fieldAccess{
 		"valueAt": gives(`valueAt(pointer: "/metadata/name")`, "pin | - | pin | pin | -"),
 	}},
 	"Cascade": {via: viaPinChange(`cascade { %s }`), open: "relationship blocking", reach: toGadgetReaders, own: map[string]fieldAccess{

@@ -134,7 +134,8 @@ func TestPendingDeletionsAreExplainedInOneBatch(t *testing.T) {
 
 	few := statements(3)
 	require.Positive(t, few)
-	require.Equal(t, few, statements(300))
+	require.Equal(t, few, statements(10))
+	require.Equal(t, few+2, statements(300), "the children are read in two halves")
 }
 
 func TestDeleteTakesTheDigestOfAPreview(t *testing.T) {

@@ -108,11 +108,24 @@ func TestMutationThatStoredNothingIsNotSaidToHaveCommitted(t *testing.T) {
 	f, big, c := serveBigWidget(t)
 	for _, mutation := range []string{
 		`updateStatus(dryRun: true, input: {ref: "widgets/acme/big", status: 1}) { after {` + numbered(65, "a%d: manifest") + `} }`,
-		`transaction(operations: [` + numbered(80, `{updateStatus: {ref: "widgets/acme/big", status: %d}}`) + `]) { outcome }`,
+		`transaction(operations: [` + numbered(80, `{updateStatus: {ref: "widgets/acme/big", status: %d}}`) + `]) { resource { spec } }`,
 	} {
 		got := c.Error(resource.TooLarge, `mutation {`+mutation+`}`, nil)
 		require.NotContains(t, got.Get("message").Str, "committed")
 		require.False(t, got.Get("extensions.outcomeUnknown").Exists())
 		require.EqualValues(t, 1, f.Get(big).Revision)
+	}
+}
+
+func TestStatusWriteLoadsTheSpecOnlyIfItIsAskedFor(t *testing.T) {
+	t.Parallel()
+	_, big, c := serveBigWidget(t)
+	many := c.Data(`mutation { transaction(operations: [`+numbered(80, `{updateStatus: {ref: "widgets/acme/big", status: %d}}`)+`]) { after { revision } } }`, nil)
+	require.EqualValues(t, 81, many.Get("transaction.79.after.revision").Int(), "80 such specs would be past the limit")
+	for asked, at := range map[string]string{
+		`resource { spec }`: "resource.spec", `... on WriteResult { before { manifest } }`: "before.manifest.spec", `after { v: valueAt(pointer: "/spec") }`: "after.v",
+	} {
+		got := c.Data(`mutation($status: JSON!) { updateStatus(input: {ref: "widgets/acme/big", status: $status}) { `+asked+` } }`, apitest.Vars{"status": at})
+		require.JSONEq(t, string(big.Spec), got.Get("updateStatus."+at).Raw, asked)
 	}
 }

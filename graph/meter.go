@@ -22,7 +22,7 @@ const (
 	// maxFailedFields ends an operation in which the same field fails for every row.
 	maxFailedFields = 1000
 
-	// maxResolvers is how many of an operation's fields work at once, and so its share of the database's connections.
+	// maxResolvers is how many of an operation's fields work at once. That bounds its share of the database's connections, since none takes more than two.
 	maxResolvers = 4
 	// executorBytes is about what gqlgen keeps of each object, and of each of its fields, until the response is written.
 	executorBytes = 128

@@ -134,7 +134,9 @@ type concurrency struct {
 
 func (c *concurrency) TraceBatchStart(ctx context.Context, _ *pgx.Conn, data pgx.TraceBatchStartData) context.Context {
 	// The feed reads the log without a caller.
-	if slices.ContainsFunc(data.Batch.QueuedQueries, func(q *pgx.QueuedQuery) bool { return strings.Contains(q.SQL, "resource_store.resources") }) {
+	if slices.ContainsFunc(data.Batch.QueuedQueries, func(q *pgx.QueuedQuery) bool {
+		return strings.Contains(q.SQL, "resource_store.resources") && !strings.Contains(q.SQL, "resource_store.changes")
+	}) {
 		c.add(1)
 		// This gives others the time to begin, if they may.
 		time.Sleep(2 * time.Millisecond)

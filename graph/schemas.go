@@ -9,7 +9,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/arbor-store/arbor/graph/internal/admission"
 	"github.com/arbor-store/arbor/graph/internal/document"
+	"github.com/arbor-store/arbor/graph/internal/transport"
 	"github.com/arbor-store/arbor/graph/internal/typed"
 	"github.com/arbor-store/arbor/graph/model"
 	"github.com/arbor-store/arbor/store"
@@ -24,7 +26,17 @@ type schemas struct {
 
 type typedSchema struct {
 	*typed.Schema
-	parser *document.Parser
+	parser  *document.Parser
+	catalog uuid.UUID
+}
+
+// prepare returns a request's operation, as one of the executable schema.
+func (s *typedSchema) prepare(ctx context.Context, pass *admission.Pass, req transport.Request) (*document.Operation, error) {
+	op, err := operationOf(ctx, pass, s.parser, req)
+	if err != nil {
+		return nil, err
+	}
+	return s.Lower(op)
 }
 
 func newSchemas(executable *ast.Schema) *schemas {
@@ -40,7 +52,7 @@ func (s *schemas) current(ctx context.Context, from *store.Store, subject string
 	}
 	build := sync.OnceValue(func() *typedSchema {
 		schema := typed.New(s.executable, catalog)
-		made := &typedSchema{schema, document.NewParser(schema.Schema, model.CheckScalar)}
+		made := &typedSchema{schema, document.NewParser(schema.Schema, model.CheckScalar), catalog.Version()}
 		s.latest.Store(made)
 		return made
 	})

@@ -64,15 +64,14 @@ func (s *service) Prepare(ctx context.Context, c *transport.Call, req transport.
 			return op, err
 		}
 	}
+	if op := s.presume(ctx, c, req); op != nil {
+		return op, nil
+	}
 	schema, err := s.schemas.current(ctx, s.readerFor(c), c.Actor.Subject)
 	if err != nil {
 		return nil, err
 	}
-	op, err := operationOf(ctx, c.Pass, schema.parser, req)
-	if err != nil {
-		return nil, err
-	}
-	return schema.Lower(op)
+	return schema.prepare(ctx, c.Pass, req)
 }
 
 func operationOf(ctx context.Context, pass *admission.Pass, parser *document.Parser, req transport.Request) (*document.Operation, error) {
@@ -102,7 +101,9 @@ func (s *service) Run(ctx context.Context, c *transport.Call) transport.Response
 	ctx, stop := s.whileIssued(ctx, c.Token)
 	defer stop()
 	if c.Operation.Type() == ast.Query {
-		return s.execute(ctx, c, &execution{store: s.readerFor(c)})
+		r := s.execute(ctx, c, &execution{store: s.readerFor(c)})
+		r.Again = s.presumedWrongly(ctx, c, r)
+		return r
 	}
 	if c.Fence != nil {
 		ctx = store.WithFence(ctx, *c.Fence)

@@ -70,5 +70,9 @@ func TestStatementsDoNotGrowWithRows(t *testing.T) {
 
 	few := statements(2, 4)
 	require.Positive(t, few)
-	require.Equal(t, few, statements(100, 8))
+	require.Equal(t, few, statements(6, 8))
+	// From 64 lists on, a relation is read in two halves.
+	many := statements(64, 1)
+	require.Less(t, many, 2*few)
+	require.Equal(t, many, statements(100, 8))
 }

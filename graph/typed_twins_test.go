@@ -139,7 +139,8 @@ func TestTypedStatementsDoNotGrowWithRows(t *testing.T) {
 		require.Len(t, c.Data(query, nil).Get("stages.nodes.0.apps.nodes.#.spec.mounts.1.fromResources.0.usedBy.nodes.0.asApp.spec.databaseResource.name").Array(), to)
 		return counter.Load()
 	}
-	require.Equal(t, statements(0, 2), statements(2, 40))
+	require.Equal(t, statements(0, 2), statements(2, 30))
+	require.Equal(t, statements(30, 64), statements(64, 100), "with each relation in two halves")
 }
 
 func TestTypedAnswersHaveTheLimitsOfAny(t *testing.T) {
@@ -165,4 +166,28 @@ func TestChangeOfAKindDoesNotDisturbAnOperationInProgress(t *testing.T) {
 	const query = `{ apps { nodes { spec { replicas tier } } } }`
 	requireData(c, query, `{"apps": {"nodes": [{"spec": {"replicas": 1, "tier": "web"}}]}}`)
 	c.Error("GRAPHQL_VALIDATION_FAILED", query, nil)
+}
+
+func TestRepeatedTypedQueryCostsWhatAGenericOneDoesAndIsNeverStale(t *testing.T) {
+	p, counter := newPlatform(t), new(statementCounter)
+	p.add("App", "web", `{"replicas": 1}`)
+	c := apitest.Serve(t, storetest.Open(t, p.Fixture.URL, store.Options{Tracer: counter}).Store)
+	const query, byRef = `{ apps { nodes { spec { replicas tier } } } }`, `{ app(ref: "no such ref") { spec { replicas tier } } }`
+	statements := func(query string) int64 {
+		c.Data(query, nil)
+		counter.Store(0)
+		c.Data(query, nil)
+		return counter.Load()
+	}
+	require.Equal(t, statements(`{ resources(filter: {kinds: ["apps"]}) { nodes { spec } } }`), statements(query))
+
+	p.define(withSchema("App", "Stage", strings.Replace(appSchema, `"default": "web"`, `"default": "web", "description": "New."`, 1)))
+	requireData(c, query, `{"apps": {"nodes": [{"spec": {"replicas": 1, "tier": "web"}}]}}`)
+	p.define(withSchema("App", "Stage", `{"properties": {"replicas": {"type": "integer"}}}`))
+	c.Error("GRAPHQL_VALIDATION_FAILED", query, nil)
+
+	p.define(withSchema("App", "Stage", appSchema))
+	c.Error(resource.Invalid, byRef, nil)
+	p.define(withSchema("App", "Stage", `{"properties": {"replicas": {"type": "integer"}}}`))
+	c.Error("GRAPHQL_VALIDATION_FAILED", byRef, nil)
 }

@@ -224,7 +224,7 @@ func (p *pruner) checkCascade(ctx context.Context, a access.Rights, own []*table
 
 // deleteAll passes over those that an earlier one takes. Definitions come last, those of child kinds first.
 func (p *pruner) deleteAll(ctx context.Context, own []*table.Row) error {
-	slices.SortStableFunc(own, func(a, b *table.Row) int { return p.turnOf(a) - p.turnOf(b) })
+	slices.SortStableFunc(own, func(a, b *table.Row) int { return p.rankOf(a) - p.rankOf(b) })
 	deleted := map[uuid.UUID]bool{}
 	for _, r := range own {
 		if !slices.ContainsFunc(r.Ancestors, func(uid uuid.UUID) bool { return deleted[uid] }) {
@@ -242,7 +242,7 @@ func (p *pruner) deleteAll(ctx context.Context, own []*table.Row) error {
 	return nil
 }
 
-func (p *pruner) turnOf(r *table.Row) int {
+func (p *pruner) rankOf(r *table.Row) int {
 	k := p.catalog.ByDefinition(r.UID)
 	if k == nil {
 		return 0

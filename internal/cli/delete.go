@@ -44,6 +44,9 @@ If any of it is protected, or used by a resource that would stay, it lists those
 	cmd.Flags().BoolVar(&o.wait, "wait", false, "wait until they are gone, showing progress")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "wait, but give up after this `DURATION`; the deletion goes on")
 	cmd.RunE = a.connected(func(ctx context.Context, args []string) error {
+		if o.timeout < 0 {
+			return errNegativeTimeout
+		}
 		targets, err := a.deleteTargets(ctx, args, o)
 		if err != nil {
 			return err

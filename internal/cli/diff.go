@@ -41,5 +41,3 @@ Exit status: 0 if nothing would change, 1 if something would, and more than 1 fo
 	}
 	return cmd
 }
-
-const exitDiffers = 1

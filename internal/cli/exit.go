@@ -22,6 +22,7 @@ const (
 	exitUnconfirmed
 	// exitDiffFailed stands in for exitFailed in diff, where that status means a difference.
 	exitDiffFailed
+	exitDiffers     = exitFailed
 	exitInterrupted = 130
 )
 

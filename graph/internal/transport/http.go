@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/munnerz/goautoneg"
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -63,6 +64,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.refuse(status, err)
 		return
 	}
+	x.Repeatable = x.media != mediaStream
 	x.serve(ctx, req)
 }
 
@@ -98,20 +100,31 @@ func (x *exchange) serve(ctx context.Context, req Request) {
 	case kind == ast.Subscription && !streams:
 		x.refuse(http.StatusNotAcceptable, errNeedsStream)
 	default:
-		x.run(ctx, streams)
+		x.run(ctx, req, streams)
 	}
 }
 
 // run sheds before anything is written, so that a stream too is refused with a status.
-func (x *exchange) run(ctx context.Context, streams bool) {
+func (x *exchange) run(ctx context.Context, req Request, streams bool) {
 	switch err := x.Pass.Admit(ctx, x.Operation); {
 	case err != nil:
 		x.refuse(resource.CodeOf(err).Status(), err)
 	case streams:
 		x.serveSSE(ctx, nil)
 	default:
-		x.answer(http.StatusOK, x.server.Service.Run(ctx, &x.Call))
+		x.runOnce(ctx, req)
 	}
+}
+
+func (x *exchange) runOnce(ctx context.Context, req Request) {
+	r := x.server.Service.Run(ctx, &x.Call)
+	if !r.Again {
+		x.answer(http.StatusOK, r)
+		return
+	}
+	x.Pass.FinishWork()
+	x.Repeatable, x.Presumed, x.Operation = false, uuid.Nil, nil
+	x.serve(ctx, req)
 }
 
 // negotiate returns the media type to answer in, or "" if the client accepts none.

@@ -93,6 +93,8 @@ func (r Request) namesPersistedQuery() bool {
 type Response struct {
 	Data   json.RawMessage
 	Errors gqlerror.List
+	// Again is no answer. It asks for a Repeatable call to be prepared and run once more.
+	Again bool
 }
 
 var dataHead, dataTail = []byte(`{"data":`), []byte(`}`)

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -59,6 +60,9 @@ type Call struct {
 	// Fence, if set, is the turn at a lease that its writes are under.
 	Fence *resource.Fence
 	Pass  *admission.Pass
+	// Repeatable means that Run may answer with Again, and Presumed is for the Service to note why it would.
+	Repeatable bool
+	Presumed   uuid.UUID
 	// Operation is set once the request has been understood.
 	Operation *document.Operation
 }
