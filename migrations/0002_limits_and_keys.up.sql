@@ -1,5 +1,7 @@
 -- Servers of the release before may still be writing. A deadlock with one should come before any work is done.
 LOCK TABLE resource_store.resources, resource_store.catalog, resource_store.pending_changes, resource_store.changes, resource_store.change_floor;
+SET LOCAL jit = off;
+SET LOCAL work_mem = '64MB';
 
 -- Logical replication refuses to update or delete in a table that has no key.
 ALTER TABLE resource_store.catalog ADD singleton boolean DEFAULT true CONSTRAINT catalog_pkey PRIMARY KEY CHECK (singleton);
@@ -27,16 +29,30 @@ CREATE VIEW resource_store.traces AS
     SELECT uid, lineage, ancestor_uids FROM resource_store.changes WHERE revision > 0 AND lineage <> ''
     UNION ALL
     SELECT uid, lineage, ancestor_uids FROM resource_store.pending_changes;
-CREATE FUNCTION resource_store.with_ancestors(cause jsonb, member text) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT jsonb_set_lax(cause, ARRAY[member, 'ancestors'], to_jsonb(nullif(coalesce(
-        (SELECT ancestor_uids FROM resource_store.traces t WHERE t.uid = place.uid LIMIT 1),
-        ARRAY(
-            SELECT DISTINCT t.uid FROM generate_series(1, length(place.lineage) - 1) i, resource_store.traces t
-            WHERE substr(place.lineage, i, 1) = ',' AND t.lineage = left(place.lineage, i) AND t.uid < place.uid)
-    ), '{}')), true, 'return_target')
-    FROM (SELECT (cause #>> ARRAY[member, 'uid'])::uuid, cause #>> ARRAY[member, 'lineage']) place (uid, lineage)
-$$;
 CREATE INDEX pending_changes_uid_idx ON resource_store.pending_changes (uid);
+CREATE INDEX pending_changes_lineage_idx ON resource_store.pending_changes (lineage);
+CREATE TABLE resource_store.places AS
+    SELECT DISTINCT ON (1) (cause #>> ARRAY[member, 'uid'])::uuid AS uid, cause #>> ARRAY[member, 'lineage'] AS lineage, NULL::uuid[] AS ancestors
+    FROM (
+        SELECT deletion_cause FROM resource_store.resources WHERE deletion_cause IS NOT NULL
+        UNION SELECT deletion_cause FROM resource_store.changes WHERE deletion_cause IS NOT NULL
+        UNION SELECT deletion_cause FROM resource_store.pending_changes WHERE deletion_cause IS NOT NULL
+    ) causes (cause), unnest(ARRAY['origin', 'owner']) member
+    WHERE cause ? member;
+ALTER TABLE resource_store.places ADD PRIMARY KEY (uid);
+-- Hoping for an early match, the planner would go through all resources for each place. OFFSET 0 keeps it from a join that does.
+SET LOCAL enable_seqscan = off;
+UPDATE resource_store.places place SET ancestors = coalesce(
+    (SELECT ancestor_uids FROM resource_store.traces t WHERE t.uid = place.uid LIMIT 1),
+    ARRAY(
+        SELECT DISTINCT t.uid FROM generate_series(1, length(place.lineage) - 1) i,
+            LATERAL (SELECT uid FROM resource_store.traces WHERE lineage = left(place.lineage, i) OFFSET 0) t
+        WHERE substr(place.lineage, i, 1) = ',' AND t.uid < place.uid));
+SET LOCAL enable_seqscan = on;
+CREATE FUNCTION resource_store.with_ancestors(cause jsonb, member text) RETURNS jsonb LANGUAGE sql STABLE STRICT AS $$
+    SELECT jsonb_set_lax(cause, ARRAY[member, 'ancestors'],
+        (SELECT to_jsonb(nullif(ancestors, '{}')) FROM resource_store.places WHERE uid = (cause #>> ARRAY[member, 'uid'])::uuid), true, 'return_target')
+$$;
 
 DO $$
 DECLARE
@@ -55,8 +71,9 @@ BEGIN
 END
 $$;
 
-DROP INDEX resource_store.pending_changes_uid_idx;
+DROP INDEX resource_store.pending_changes_uid_idx, resource_store.pending_changes_lineage_idx;
 DROP FUNCTION resource_store.with_ancestors;
+DROP TABLE resource_store.places;
 DROP VIEW resource_store.traces;
 
 -- other_versions has the spec in each version that declares members which the stored one lacks.
