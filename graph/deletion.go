@@ -134,7 +134,7 @@ func (deletionResolver) UsedBy(ctx context.Context, p *model.DeletionPreview) ([
 
 func (mutationResolver) RemoveFinalizer(ctx context.Context, finalizer string, filter resource.Filter, dryRun bool) (*resource.FinalizerRemoval, error) {
 	e := executionOf(ctx)
-	removal, err := e.store.RemoveFinalizer(ctx, e.actor, finalizer, filter, writeOptions(dryRun, selection{})...)
+	removal, err := e.store.RemoveFinalizer(ctx, e.actor, finalizer, filter, dryRunOptions(dryRun)...)
 	return &removal, err
 }
 

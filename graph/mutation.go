@@ -76,11 +76,16 @@ func mutate[Input any](ctx context.Context, write writeMethod[Input], input Inpu
 	return alone(newWriteResult(result, dryRun)), nil
 }
 
-// writeOptions takes what is asked of each WriteResult.
-func writeOptions(dryRun bool, asked selection) (options []store.WriteOption) {
+func dryRunOptions(dryRun bool) []store.WriteOption {
 	if dryRun {
-		options = append(options, store.DryRun)
+		return []store.WriteOption{store.DryRun}
 	}
+	return nil
+}
+
+// writeOptions takes what is asked of each WriteResult.
+func writeOptions(dryRun bool, asked selection) []store.WriteOption {
+	options := dryRunOptions(dryRun)
 	if needs := asked.of("resource").needs() | asked.of("before").needs() | asked.of("after").needs(); needs&store.ContentFields == 0 {
 		options = append(options, store.WithoutContent)
 	}

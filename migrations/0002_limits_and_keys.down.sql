@@ -1,4 +1,5 @@
 DELETE FROM resource_store.changes WHERE position <= (SELECT position FROM resource_store.change_floor);
+-- Each record gets its own copy of its content, which takes room that the size of the log leaves out.
 DO $$
 DECLARE
     name text;
@@ -6,10 +7,13 @@ BEGIN
     FOREACH name IN ARRAY ARRAY['pending_changes', 'changes'] LOOP
         EXECUTE format($copy$
             ALTER TABLE resource_store.%1$I ADD metadata jsonb, ADD spec jsonb;
+            ALTER TABLE resource_store.%1$I ALTER metadata SET STORAGE EXTERNAL, ALTER spec SET STORAGE EXTERNAL;
             UPDATE resource_store.%1$I r SET (metadata, spec) = (
                 (SELECT metadata, spec FROM resource_store.past_contents WHERE uid = r.uid AND until > r.revision ORDER BY until LIMIT 1)
                 UNION ALL
                 SELECT metadata, spec FROM resource_store.resources WHERE uid = r.uid
+                UNION ALL
+                SELECT '{}', '{}'
                 LIMIT 1);
             ALTER TABLE resource_store.%1$I ALTER metadata SET NOT NULL, ALTER spec SET NOT NULL
         $copy$, name);

@@ -13,7 +13,7 @@ DROP INDEX resource_store.pending_changes_xid_idx;
 ALTER TABLE resource_store.catalog ADD digest_key uuid NOT NULL DEFAULT gen_random_uuid();
 
 -- size is about how many bytes a row takes once it is loaded, which compression hides. Every budget
--- goes by it. A row that is too small to have been compressed keeps the default until it is next written.
+-- goes by it. A record that is too small to have been compressed keeps the default.
 -- content_size is the part of that which the spec and annotations take.
 ALTER TABLE resource_store.resources ADD size integer NOT NULL DEFAULT 2000, ADD content_size integer NOT NULL DEFAULT 2000;
 ALTER TABLE resource_store.pending_changes ADD size integer NOT NULL DEFAULT 2000;
@@ -58,7 +58,7 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY ARRAY['resources', 'pending_changes', 'changes'] LOOP
+    FOREACH name IN ARRAY ARRAY['pending_changes', 'changes'] LOOP
         EXECUTE format($update$
             UPDATE resource_store.%I
             SET size = octet_length(concat(lineage, finalizers, owner_references, labels, metadata, spec, status)),
@@ -70,6 +70,9 @@ BEGIN
     END LOOP;
 END
 $$;
+
+UPDATE resource_store.resources SET deletion_cause = resource_store.with_ancestors(resource_store.with_ancestors(deletion_cause, 'origin'), 'owner')
+WHERE deletion_cause IS NOT NULL;
 
 DROP INDEX resource_store.pending_changes_uid_idx, resource_store.pending_changes_lineage_idx;
 DROP FUNCTION resource_store.with_ancestors;
@@ -126,6 +129,7 @@ CREATE STATISTICS resource_store.indexed_values_common (mcv) ON slot, number, te
 
 -- What a row's status slots say of its health, or null if it has none. The store works it out at each write. No index may cover it.
 ALTER TABLE resource_store.resources ADD reported_health text COLLATE "C";
+-- The same pass measures each row.
 UPDATE resource_store.resources r SET reported_health = (
     SELECT (ARRAY['FAILED', 'PROGRESSING', 'READY', 'UNKNOWN'])[min(CASE
         WHEN stalled.holds AND NOT stalled.behind THEN 1 WHEN ready.holds IS NULL THEN 4 WHEN ready.behind OR NOT ready.holds THEN 2 ELSE 3 END)]
@@ -140,8 +144,7 @@ UPDATE resource_store.resources r SET reported_health = (
     jsonb_to_record(conditions -> 'Ready') ready (holds boolean, behind boolean),
     jsonb_to_record(conditions -> 'Stalled') stalled (holds boolean, behind boolean)
 ), (size, content_size) = (
-    SELECT content + octet_length(concat(lineage, finalizers, owner_references, labels, status)), content FROM octet_length(concat(metadata, spec)) content)
-WHERE status <> '{}' OR size <> 2000;
+    SELECT content + octet_length(concat(lineage, finalizers, owner_references, labels, status)), content FROM octet_length(concat(metadata, spec)) content);
 
 -- Each subject has its own leases. To change a unique column waits for the writes that hold the row FOR KEY SHARE, and to renew does not.
 DELETE FROM resource_store.leases;
@@ -230,8 +233,8 @@ WHERE record_image_ne((r.metadata, r.spec), (coalesce(next_metadata, live.metada
 ALTER TABLE resource_store.past_contents ADD CONSTRAINT past_contents_pkey PRIMARY KEY (uid, until);
 ALTER TABLE resource_store.pending_changes DROP metadata, DROP spec;
 
--- retired_bytes is the size of the content that the change made past.
-ALTER TABLE resource_store.changes DROP metadata, DROP spec, ADD retired_bytes integer NOT NULL DEFAULT 0;
+-- retired_bytes is the size of the past contents that the record counts for.
+ALTER TABLE resource_store.changes DROP metadata, DROP spec, ADD retired_bytes bigint NOT NULL DEFAULT 0;
 ALTER TABLE resource_store.changes ALTER retired_bytes SET STATISTICS 0;
 UPDATE resource_store.changes r SET retired_bytes = pg_column_size(past.metadata) + pg_column_size(past.spec)
 FROM resource_store.past_contents past

@@ -76,7 +76,7 @@ func (s *deleteStep) take(ctx context.Context, t *tx, actor resource.Actor) (*ta
 		}
 	}
 	if t.deletedBytes+e.Size > resource.MaxDeletedBytes {
-		return e.WithoutContent(), nil
+		return e.Bare(), nil
 	}
 	err = t.loadContent(ctx, e)
 	t.deletedBytes += e.Footprint()

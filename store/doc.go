@@ -9,7 +9,7 @@
 // A write is a step on a transaction, and usually takes two round trips. The first locks and loads the rows
 // that the step's plan claims. The step then decides in Go and stages its changes. The second stores
 // them, each with its record in the change log, and commits. Single writes, dry runs and writes
-// that share a commit (see package batch) all run the same steps.
+// that share a commit (see package batch) all run the same steps. A status write can do without the first round trip: see guess.go.
 //
 // # Locks
 //
@@ -18,8 +18,8 @@
 //
 //  0. The row of its lease, if it carries one, FOR KEY SHARE.
 //  1. The definitions lock, if it writes a ResourceDefinition.
-//  2. The lock of each API group that it writes specs of: shared, or exclusive for a definition. So a
-//     definition never changes between the validation of a spec and its commit.
+//  2. The lock of each API group that it writes specs of, or guesses in: shared, or exclusive for a definition.
+//     So a definition never changes between the validation of a spec and its commit.
 //  3. An advisory lock for each of the first 64 rows that it attaches to (shared) or deletes (exclusive).
 //     This one is for fairness: a stream of shared row locks would keep a delete waiting for ever,
 //     whereas advisory locks queue.

@@ -140,3 +140,6 @@ func (s *Store) TraceGuesses() func() []bool {
 		return outcomes
 	}
 }
+
+// PauseGuesses is PauseWrites for guesses.
+func (s *Store) PauseGuesses() (waiting func() int, resume func()) { return s.guesses.Pause() }

@@ -127,13 +127,14 @@ func (t *tx) fetch(ctx context.Context, p *plan) error {
 	if err != nil || version == t.catalog.Version {
 		return err
 	}
+	cached := t.store.catalog.Load()
 	fresh, err := t.catalog.Reload(ctx, t.Pipeline)
 	if err != nil {
 		return err
 	}
 	t.catalog = fresh
 	if !t.changedCatalog {
-		t.store.catalog.Store(fresh)
+		t.store.catalog.CompareAndSwap(cached, fresh)
 	}
 	return nil
 }

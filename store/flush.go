@@ -89,7 +89,7 @@ func (t *tx) queueInserts(changes []*change) {
 		xslices.Map(rows, func(r *table.Row) int32 { return int32(r.Size) }),
 		xslices.Map(rows, func(r *table.Row) bool { return r.Protected }),
 		xslices.Map(rows, func(r *table.Row) []byte { return r.OtherVersions }),
-		xslices.Map(rows, contentSize),
+		xslices.Map(rows, func(r *table.Row) int32 { return int32(r.ContentSize) }),
 	)
 }
 
@@ -153,7 +153,8 @@ func (t *tx) queueLifecycles(changes []*change) {
 		lifecycleColumns(changes)...)
 }
 
-// queueContents keeps, for the records that show it, the content that it replaces.
+// queueContents keeps, for the records that show it, the content that it replaces. Here and in a removal, a conflict
+// means that the row was changed or put back by hand, which must not stop its writes.
 func (t *tx) queueContents(changes []*change) {
 	t.Queue(`
 		WITH c (uid, revision, updated_at, size, api_version, generation, owner_references, labels, metadata, spec, protected, other_versions, health, content_size) AS (
@@ -163,6 +164,7 @@ func (t *tx) queueContents(changes []*change) {
 			INSERT INTO resource_store.past_contents (uid, until, metadata, spec, other_versions)
 			SELECT c.uid, c.revision, r.metadata, r.spec, r.other_versions FROM c, `+table.Lookup(`c.uid`)+`
 			WHERE c.metadata IS NOT NULL OR c.spec IS NOT NULL OR c.other_versions::text IS DISTINCT FROM r.other_versions::text
+			ON CONFLICT DO NOTHING
 		)
 		UPDATE resource_store.resources r
 		SET revision = c.revision, updated_at = c.updated_at, size = c.size, api_version = c.api_version, generation = c.generation,
@@ -180,12 +182,8 @@ func (t *tx) queueContents(changes []*change) {
 			xslices.Map(changes, func(c *change) bool { return c.after.Protected }),
 			xslices.Map(changes, func(c *change) []byte { return c.after.OtherVersions }),
 			xslices.Map(changes, (*change).health),
-			xslices.Map(changes, func(c *change) int32 { return contentSize(c.after) }),
+			xslices.Map(changes, func(c *change) int32 { return int32(c.after.ContentSize) }),
 		)...)
-}
-
-func contentSize(r *table.Row) int32 {
-	return int32(r.Size - r.WithoutContent().Measure() - len(r.Status))
 }
 
 func (c *change) health() string {
@@ -217,7 +215,7 @@ func (t *tx) queueRemovals(changes []*change) {
 		WITH removed AS (DELETE FROM resource_store.resources WHERE uid = ANY($1) RETURNING uid, metadata, spec, other_versions),
 		retired AS (
 			INSERT INTO resource_store.past_contents (uid, until, metadata, spec, other_versions)
-			SELECT uid, `+changelog.Forever+`, metadata, spec, other_versions FROM removed),
+			SELECT uid, `+changelog.Forever+`, metadata, spec, other_versions FROM removed ON CONFLICT DO NOTHING),
 		unmanaged AS (DELETE FROM resource_store.applied WHERE uid = ANY($1)),
 		released AS (DELETE FROM resource_store.uses WHERE user_uid = ANY($1) RETURNING target_uid, restricts)
 		INSERT INTO resource_store.collection_hints (uid, cascading) SELECT DISTINCT target_uid, false FROM released WHERE restricts`,

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -46,40 +45,43 @@ func (s *Store) guess(ctx context.Context, j sharedJob) (guess, resource.Result,
 	return guess{c, t.catalog.Version}, result, err == nil && c != nil && k != nil && !slices.ContainsFunc(k.Indexes, c.mayChange)
 }
 
-// storeGuesses reports which were right, and are now stored.
+// storeGuesses reports which were right, and are now stored. Several may be of one row.
 func (s *Store) storeGuesses(ctx context.Context, guesses []guess) ([]bool, error) {
-	stored := map[uuid.UUID]bool{}
-	err := s.attempt(ctx, sharedOptions, func(t *tx) error {
-		t.queueGuesses(guesses, stored)
+	right := make([]bool, len(guesses))
+	return right, s.attempt(ctx, sharedOptions, func(t *tx) error {
+		t.queueGuesses(guesses, right)
 		return nil
 	})
-	return xslices.Map(guesses, func(g guess) bool { return stored[g.after.UID] }), err
 }
 
 // queueGuesses checks the catalog before it has the rows, and so holds the locks that keep their definitions as they are.
 // A revision alone would not tell a row from its twin in a database that has been restored.
-func (t *tx) queueGuesses(guesses []guess, stored map[uuid.UUID]bool) {
-	guesses = slices.SortedFunc(slices.Values(guesses), func(a, b guess) int { return bytes.Compare(a.after.UID[:], b.after.UID[:]) })
+func (t *tx) queueGuesses(guesses []guess, right []bool) {
 	groups := xslices.Map(guesses, func(g guess) int32 { return groupLock(g.after.GroupKind().Group) })
 	slices.Sort(groups)
 	t.Queue(`SELECT pg_advisory_xact_lock_shared($1, key) FROM unnest($2::int[]) key`, pg.LockSpace, slices.Compact(groups))
 	t.QueueRows(`
 		WITH written AS (`+setStatuses+`
-			FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::int[], $5::jsonb[], $6::text[], $7::text[], $8::timestamptz[], $9::uuid[])
-				c (uid, revision, updated_at, size, status, health, actor, was, catalog)
+			FROM (
+				SELECT * FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::int[], $5::jsonb[], $6::text[], $7::text[], $8::timestamptz[], $9::uuid[])
+					WITH ORDINALITY c (uid, revision, updated_at, size, status, health, actor, was, catalog, i) ORDER BY uid) c
 			WHERE `+isChanged+` AND r.revision = c.revision - 1 AND r.updated_at = c.was AND c.catalog = (SELECT version FROM resource_store.catalog)
-			RETURNING c.actor, r.*)
-		INSERT INTO resource_store.pending_changes (type, actor, `+revisedColumns+`, `+copiedColumns+`)
-		SELECT 'STATUS_UPDATED', actor, `+revisedColumns+`, `+copiedColumns+` FROM written RETURNING uid`,
+			RETURNING c.i, c.actor, r.*
+		), recorded AS (
+			INSERT INTO resource_store.pending_changes (type, actor, `+revisedColumns+`, `+copiedColumns+`)
+			SELECT '`+string(resource.ChangeStatusUpdated)+`', actor, `+revisedColumns+`, `+copiedColumns+` FROM written)
+		SELECT i FROM written`,
 		append(statusColumns(xslices.Map(guesses, func(g guess) *change { return g.change })),
 			xslices.Map(guesses, func(g guess) string { return g.actor }),
 			xslices.Map(guesses, func(g guess) time.Time { return g.before.UpdatedAt }),
 			xslices.Map(guesses, func(g guess) pgtype.UUID { return pg.UID(g.catalog) }),
 		), func(rows pgx.Rows) error {
-			var uid [16]byte
-			err := rows.Scan(&uid)
-			stored[uid] = true
-			return err
+			var position int
+			if err := rows.Scan(&position); err != nil {
+				return err
+			}
+			right[position-1] = true
+			return nil
 		})
 	t.recorded += len(guesses)
 }

@@ -134,3 +134,45 @@ func TestGuessedWritesLeaveWhatOrdinaryOnesDo(t *testing.T) {
 			SELECT FROM resource_store.changes WHERE plural = 'widgets'
 			GROUP BY type, actor, revision, generation, status, labels, finalizers, deletion_timestamp IS NULL, parent_uid, ancestor_uids HAVING count(*) <> 2) odd`))
 }
+
+func TestWrongGuessBesideARightOneOfTheSameRowIsWrittenAgain(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue")
+	w.report(controller, blue, `1`)
+	waiting, resume := w.Store.PauseGuesses()
+	var writing sync.WaitGroup
+	guess := func(actor resource.Actor, status string, queued int) {
+		writing.Go(func() {
+			_, err := w.try(actor, statusOf(blue, status), store.WithoutContent)
+			assert.NoError(t, err)
+		})
+		storetest.Await(t, "the guess is queued", func() bool { return waiting() == queued })
+	}
+	guess(ops, `"overtaken"`, 1)
+	w.report(controller, blue, `2`)
+	guess(controller, `3`, 2)
+	resume()
+	writing.Wait()
+	require.JSONEq(t, fmt.Sprintf(`{"controllers": {%q: 3, %q: "overtaken"}}`, controller.Slot(), ops.Slot()), string(w.Get(blue).Status))
+}
+
+func TestEveryAcknowledgedStatusTakesARevisionOfItsOwn(t *testing.T) {
+	const writers, each = 32, 60
+	w := newWorld(t)
+	widgets, stores := w.widgets(4, w.acme), []*world{w, w, w, w.replica()}
+	var acknowledged sync.Map
+	var writing sync.WaitGroup
+	for writer := range writers {
+		writing.Go(func() {
+			for i := range each {
+				result, err := stores[writer%len(stores)].try(controller, statusOf(widgets[i%len(widgets)], fmt.Sprint(writer*each+i)), store.WithoutContent)
+				if assert.NoError(t, err) {
+					_, twice := acknowledged.LoadOrStore(fmt.Sprint(result.After.UID, result.After.Revision), true)
+					assert.False(t, twice)
+				}
+			}
+		})
+	}
+	writing.Wait()
+	require.Equal(t, writers*each, w.number(`SELECT sum(revision - 1) FROM resource_store.resources WHERE plural = 'widgets'`))
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/arbor-store/arbor/internal/fair"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store/internal/access"
+	"github.com/arbor-store/arbor/store/internal/batch"
 	"github.com/arbor-store/arbor/store/internal/pg"
 	"github.com/arbor-store/arbor/store/internal/table"
 )
@@ -126,7 +127,8 @@ const (
 	Users
 )
 
-// Related returns one page of a relation for each of the resources, in the time of one round trip.
+// Related returns one page of a relation for each of the resources, in the time of one round trip. Each page shows one
+// moment, which for many resources need not be the same.
 func (s *Store) Related(ctx context.Context, actor resource.Actor, relation Relation, of []uuid.UUID, q Query) ([]*Page, error) {
 	order, err := table.OrderingOf(q.Order)
 	if err != nil {
@@ -147,15 +149,18 @@ func (s *Store) pagesInHalves(ctx context.Context, actor resource.Actor, q Query
 	first, second := l, l
 	first.keys, second.keys = l.keys[:len(l.keys)/2], l.keys[len(l.keys)/2:]
 	var pages [2][]*Page
-	var both errgroup.Group
+	both, ctx := errgroup.WithContext(ctx)
 	for i, half := range []listing{first, second} {
 		both.Go(func() (err error) {
+			defer batch.Recover(&err)
 			pages[i], err = s.pages(ctx, actor, q, half)
 			return err
 		})
 	}
-	err := both.Wait()
-	return slices.Concat(pages[:]...), err
+	if err := both.Wait(); err != nil {
+		return nil, s.pool.Translate(ctx, err)
+	}
+	return slices.Concat(pages[:]...), nil
 }
 
 // CountStored returns how many resources that the actor may read are stored at each apiVersion of

@@ -40,7 +40,7 @@ func (t *tx) managersOf(ctx context.Context, r *table.Row) (managers, error) {
 	if t.managers[r.UID] == nil {
 		uids := []uuid.UUID{r.UID}
 		for uid, e := range t.byUID {
-			if e.has&needState != 0 && t.managers[uid] == nil {
+			if e.has&needContent != 0 && t.managers[uid] == nil {
 				uids = append(uids, uid)
 			}
 		}

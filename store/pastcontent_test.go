@@ -86,6 +86,7 @@ func TestEveryRecordKeepsItsContentThroughPruning(t *testing.T) {
 		default:
 			historyPrune(t, w.Fixture, store.Retention{Age: time.Hour, Bytes: int64(10_000 + d.IntN(60_000))})
 			w.wantContents(written)
+			require.LessOrEqual(t, int64(w.number(`SELECT coalesce(sum(pg_column_size(spec)), 0) FROM resource_store.past_contents`)), w.historyBytes())
 		}
 	}
 	require.NotZero(t, w.number(`SELECT count(*) FROM resource_store.past_contents`))
@@ -129,9 +130,12 @@ func TestPruningSparesTheContentOfAPendingRecord(t *testing.T) {
 
 func TestWritesWithoutContentStoreTheSame(t *testing.T) {
 	w, d := newWorld(t), dice{mathrand.New(mathrand.NewPCG(3, 19))}
-	for _, bytes := range []int{10, 50_000, 500_000} {
-		content := incompressible(bytes)
-		whole, bare := w.Widget(w.acme, fmt.Sprint("whole", bytes), content), w.Widget(w.acme, fmt.Sprint("other", bytes), content)
+	// PostgreSQL returns the last two at other lengths than they were sent.
+	for i, content := range []storetest.Option{
+		incompressible(10), incompressible(50_000), incompressible(500_000),
+		storetest.Spec(`{"n":[` + strings.Repeat("1,", 200_000) + `1]}`), storetest.Spec(`{` + strings.Repeat(" ", 200_000) + `}`),
+	} {
+		whole, bare := w.Widget(w.acme, fmt.Sprint("whole", i), content), w.Widget(w.acme, fmt.Sprint("other", i), content)
 		for range 25 {
 			slot, add := oneOf(d, []string{d.slot(), `[1e300, "\u00e9",   1]`, `"` + strings.Repeat("x", 60_000) + `"`}), d.IntN(2) == 0
 			input := oneOf(d, []func(*resource.Resource) any{
@@ -144,13 +148,39 @@ func TestWritesWithoutContentStoreTheSame(t *testing.T) {
 			actor := oneOf(d, []resource.Actor{ops, controller})
 			want, got := w.do(actor, input(whole)), w.do(actor, input(bare), store.WithoutContent)
 			require.Nil(t, got.After.Spec)
-			require.Equal(t,
-				[]any{want.Outcome, want.After.Revision, want.After.Status, want.After.Finalizers},
-				[]any{got.Outcome, got.After.Revision, got.After.Status, got.After.Finalizers})
+			require.Equal(t, []any{want.Outcome, want.After.Revision, want.After.Finalizers}, []any{got.Outcome, got.After.Revision, got.After.Finalizers})
+			require.JSONEq(t, string(want.After.Status), string(got.After.Status))
 			const size = `SELECT size FROM resource_store.resources WHERE uid = $1`
-			require.Equal(t, w.number(size, whole.UID), w.number(size, bare.UID))
+			require.InDelta(t, w.number(size, whole.UID), w.number(size, bare.UID), float64(len(`\u00e9`)), "a guess has another's slot as that was sent")
 		}
 		require.Equal(t, w.Get(whole).Spec, w.Get(bare).Spec)
 		require.Equal(t, w.health(whole), w.health(bare))
 	}
+}
+
+func TestPastContentCountsForAsLongAsItIsKept(t *testing.T) {
+	w := newWorld(t)
+	owner, globex := w.Widget(w.acme, "owner"), w.Organization("globex")
+	for i := range 20 {
+		w.Widget(globex, fmt.Sprint("w", i), incompressible(50_000), storetest.OwnedBy(owner))
+	}
+	w.Delete(owner)
+	w.CollectAll()
+	const held = `SELECT coalesce(sum(pg_column_size(spec)), 0) FROM resource_store.past_contents`
+	require.Greater(t, w.number(held), 900_000)
+
+	historyPrune(t, w.Fixture, store.Retention{Age: time.Hour, Bytes: 200_000})
+	require.LessOrEqual(t, w.historyBytes(), int64(200_000))
+	require.LessOrEqual(t, int64(w.number(held)), w.historyBytes())
+	historyPrune(t, w.Fixture, store.Retention{Bytes: math.MaxInt64})
+	require.Equal(t, []int{0, 0}, []int{w.number(held), w.number(`SELECT count(*) FROM resource_store.history_shares`)})
+}
+
+func TestRowThatWasMendedByHandCanStillBeWritten(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue")
+	w.exec(`INSERT INTO resource_store.past_contents SELECT $1, until, '{}', '{}' FROM unnest(ARRAY[2, 9223372036854775807]) until`, blue.UID)
+	w.do(ops, rewrite(blue, storetest.Spec(`{"n": 2}`)))
+	w.Delete(blue)
+	require.True(t, w.Gone(blue))
 }

@@ -262,7 +262,7 @@ func (p *pruner) deleteOne(ctx context.Context, uid uuid.UUID) error {
 	if err := p.guard(ctx, e); err != nil {
 		return err
 	}
-	if _, err := p.delete(ctx, p.actor, e.WithoutContent()); err != nil {
+	if _, err := p.delete(ctx, p.actor, e.Bare()); err != nil {
 		return err
 	}
 	p.flush()

@@ -43,10 +43,6 @@ func (t *tx) noteGrowth(c *change) {
 		}
 		return
 	}
-	if c.after.HasContent() {
-		// Or else white space could be stored for nothing, and then traded for data.
-		c.after.Size = compactSize(c.after)
-	}
 	switch {
 	case c.kind == resource.ChangeCreated:
 		t.grow(root, usage{1, c.after.Size}, usage{1, c.after.Size})

@@ -69,8 +69,9 @@ func (s *Store) readFor(ctx context.Context, subject string, actor resource.Acto
 
 // refresh gives r, and the cache, the catalog as it is now.
 func (s *Store) refresh(ctx context.Context, r *reader) (err error) {
+	cached := s.catalog.Load()
 	if r.catalog, err = r.catalog.Reload(ctx, r.Pipeline); err == nil {
-		s.catalog.Store(r.catalog)
+		s.catalog.CompareAndSwap(cached, r.catalog)
 	}
 	return err
 }

@@ -50,16 +50,8 @@ func (t *tx) stage(kind resource.ChangeType, actor resource.Actor, before, after
 	}
 	c := &change{kind: kind, actor: actor.Subject, before: before, after: after}
 	t.changes, t.latest[after.UID] = append(t.changes, c), c
-	loaded := after.Measure()
-	t.bytes += loaded
-	switch {
-	case after.HasContent():
-		after.Size = loaded
-	case after.Status != nil:
-		after.Size = loaded + after.ContentSize
-	default:
-		after.Size += loaded - before.Measure()
-	}
+	t.measure(c)
+	t.bytes += after.Measure()
 	t.noteGrowth(c)
 	if after.GroupKind() == resource.DefinitionKind {
 		t.changedCatalog, t.replan = true, true
@@ -72,6 +64,23 @@ func (t *tx) stage(kind resource.ChangeType, actor resource.Actor, before, after
 		t.remember(&entry{Row: after, has: needAttach | needChange | needRemove})
 	} else if e := t.byUID[after.UID]; e != nil {
 		e.Row = after
+	}
+}
+
+// measure sets the sizes of the row that c leaves. Those do not depend on how much of it was loaded.
+func (t *tx) measure(c *change) {
+	switch after := c.after; {
+	case c.kind == resource.ChangeCreated || c.kind == resource.ChangeUpdated:
+		after.Size = after.Measure()
+		if t.catalog.Capped[after.Lineage.Root()] {
+			// Or else white space could be stored for nothing, and then traded for data.
+			after.Size = compactSize(after)
+		}
+		after.ContentSize = after.Size - after.MeasureState()
+	case c.kind == resource.ChangeStatusUpdated:
+		after.Size = after.MeasureState() + after.ContentSize
+	default:
+		after.Size += after.MeasureState() - c.before.MeasureState()
 	}
 }
 

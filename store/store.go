@@ -47,7 +47,8 @@ type Store struct {
 	changes *changelog.Log
 	log     *slog.Logger
 	guards  []OrganizationGuard
-	// catalog is the latest that has been read. Each use of it is checked in the same round trip.
+	// catalog is the latest that has been read. Each use of it is checked in the same round trip. It is replaced only
+	// if it is still what it was before the read, so that a slow one cannot put it back.
 	catalog  atomic.Pointer[catalog.Catalog]
 	gets     batch.Batcher[get, got]
 	writes   batch.Batcher[sharedJob, answer]

@@ -97,6 +97,7 @@ func (t *tx) finish(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	cached := t.store.catalog.Load()
 	if err := t.store.changes.Commit(ctx, t.Tx, t.recorded, t.patience != 0); err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (t *tx) finish(ctx context.Context) error {
 	}
 	if t.changedCatalog {
 		// Later steps may have loaded it. If the last write is missing from it, its version is not current either.
-		t.store.catalog.Store(t.catalog)
+		t.store.catalog.CompareAndSwap(cached, t.catalog)
 	}
 	t.store.logAudit(ctx, t.audit)
 	return nil

@@ -135,7 +135,7 @@ func (r *run) logSize(ctx context.Context, dir string) error {
 	const (
 		maxMegabytes, perSecond, steps = 5, 300, 20
 		kept                           = `SELECT (max(total_bytes) - (SELECT counted_bytes FROM resource_store.change_floor) + (SELECT coalesce(sum(bytes), 0) FROM resource_store.history_shares)) / 1e6 FROM resource_store.changes`
-		onDisk                         = `SELECT (pg_total_relation_size('resource_store.changes') + pg_total_relation_size('resource_store.pending_changes')) / 1e6`
+		onDisk                         = `SELECT (pg_total_relation_size('resource_store.changes') + pg_total_relation_size('resource_store.pending_changes') + pg_total_relation_size('resource_store.past_contents')) / 1e6`
 	)
 	s, err := r.dev(ctx, dir, fmt.Sprintf("--history-max-bytes=%dMB", maxMegabytes))
 	if err != nil {

@@ -117,12 +117,14 @@ func (x *exchange) run(ctx context.Context, req Request, streams bool) {
 }
 
 func (x *exchange) runOnce(ctx context.Context, req Request) {
+	used := x.Pass.Memory.Used()
 	r := x.server.Service.Run(ctx, &x.Call)
 	if !r.Again {
 		x.answer(http.StatusOK, r)
 		return
 	}
 	x.Pass.FinishWork()
+	x.Pass.Memory.Rewind(used)
 	x.Repeatable, x.Presumed, x.Operation = false, uuid.Nil, nil
 	x.serve(ctx, req)
 }

@@ -173,14 +173,19 @@ func (b *Batcher[Request, Answer]) run(ctx context.Context, requests []Request) 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
 		if err != nil && b.Failed != nil {
 			b.Failed(ctx, err)
 		}
 	}()
+	defer Recover(&err)
 	return b.Run(ctx, requests)
+}
+
+// Recover, when deferred, makes an error of a panic. It is for goroutines that no caller's own recovery covers.
+func Recover(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+	}
 }
 
 // next ends a batch, and starts another if that is full.

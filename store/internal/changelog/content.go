@@ -44,3 +44,14 @@ const dropContents = `
 					SELECT uid, min(revision) AS revision FROM resource_store.pending_changes
 					WHERE (uid IN (SELECT uid FROM pruned)) IS TRUE GROUP BY uid) oldest) ->> k.uid::text)::bigint,
 				` + Forever + `)` + pg.Fence + `) past))`
+
+// handOverBytes goes with the same statement. Where an earlier record of a resource outlasts those that count for its past contents, it
+// counts for them from then on. This returns the organization of each such record, and the bytes that it has taken on.
+const handOverBytes = `
+	UPDATE resource_store.changes r SET retired_bytes = r.retired_bytes + k.bytes
+	FROM (SELECT uid, sum(retired_bytes) AS bytes, max(position) AS last FROM pruned WHERE retired_bytes > 0 GROUP BY uid) k
+	WHERE r.position = ANY(ARRAY(
+		SELECT position FROM resource_store.changes
+		WHERE revision > 0 AND uid BETWEEN k.uid AND k.uid AND position < k.last AND position NOT IN (SELECT position FROM pruned)
+		ORDER BY uid DESC, position DESC LIMIT 1))
+	RETURNING ` + holder + ` AS organization, k.bytes`

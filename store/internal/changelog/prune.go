@@ -61,11 +61,15 @@ func pruning(positions, aged string) string {
 	return `
 		WITH pruned AS (
 			DELETE FROM resource_store.changes r WHERE position = ANY(ARRAY(` + positions + `))
-			RETURNING position, token, total_bytes, uid, ` + holder + ` AS organization, ` + recordBytes + ` AS bytes
+			RETURNING position, token, total_bytes, uid, retired_bytes, ` + holder + ` AS organization, ` + recordBytes + ` AS bytes
 		), dropped AS (` + dropContents + `
+		), handed AS (` + handOverBytes + `
 		), shares AS (
-			UPDATE resource_store.history_shares s SET bytes = s.bytes - gone.bytes, pruned = gone.last
-			FROM (SELECT organization, sum(bytes) AS bytes, max(position) AS last FROM pruned GROUP BY 1) gone WHERE s.organization = gone.organization
+			UPDATE resource_store.history_shares s SET bytes = s.bytes - gone.bytes, pruned = coalesce(gone.last, s.pruned)
+			FROM (
+				SELECT organization, sum(bytes) AS bytes, max(position) AS last
+				FROM (SELECT organization, bytes, position FROM pruned UNION ALL SELECT organization, -bytes, NULL FROM handed) moved GROUP BY 1
+			) gone WHERE s.organization = gone.organization
 		), raised AS (
 			UPDATE resource_store.change_floor f SET aged = ` + aged + `, position = greatest(f.position, last.position),
 				total_bytes = greatest(f.total_bytes, last.total_bytes), token = CASE WHEN last.position > f.position THEN last.token ELSE f.token END

@@ -97,13 +97,21 @@ const ContentFields = FieldSpec | FieldOtherVersions | FieldAnnotations
 // Measure returns about how many bytes there are in the columns of r that are loaded. Every limit on
 // bytes in memory or in transit goes by it, or by the copy of it in the column size.
 func (r *Row) Measure() int {
-	const perEntry, perOwner = 8, 96
-	size := len(r.UID) + len(r.Lineage) + len(r.Spec) + len(r.OtherVersions) + len(r.Status) + len(r.Cause) + len(r.Ancestors)*len(r.UID)
-	for _, entries := range [...]map[string]string{r.Labels, r.Annotations} {
-		for key, value := range entries {
-			size += perEntry + len(key) + len(value)
-		}
+	return r.MeasureState() + len(r.Spec) + len(r.OtherVersions) + measureEntries(r.Annotations)
+}
+
+const perEntry, perOwner = 8, 96
+
+func measureEntries(entries map[string]string) (size int) {
+	for key, value := range entries {
+		size += perEntry + len(key) + len(value)
 	}
+	return size
+}
+
+// MeasureState is Measure for all but the ContentFields.
+func (r *Row) MeasureState() int {
+	size := len(r.UID) + len(r.Lineage) + len(r.Status) + len(r.Cause) + len(r.Ancestors)*len(r.UID) + measureEntries(r.Labels)
 	for _, finalizer := range r.Finalizers {
 		size += perEntry + len(finalizer)
 	}
@@ -116,8 +124,8 @@ func (r *Row) Measure() int {
 // HasContent reports whether r was loaded with its ContentFields, and so with its status too.
 func (r *Row) HasContent() bool { return r.Spec != nil }
 
-// WithoutContent returns a copy of r that lacks all those.
-func (r *Row) WithoutContent() *Row {
+// Bare returns a copy of r that lacks those, and its status.
+func (r *Row) Bare() *Row {
 	bare := *r
 	bare.Spec, bare.OtherVersions, bare.Status, bare.Annotations = nil, nil, nil, nil
 	return &bare
