@@ -69,15 +69,15 @@ func (t *tx) stage(kind resource.ChangeType, actor resource.Actor, before, after
 
 // measure sets the sizes of the row that c leaves. Those do not depend on how much of it was loaded.
 func (t *tx) measure(c *change) {
-	switch after := c.after; {
-	case c.kind == resource.ChangeCreated || c.kind == resource.ChangeUpdated:
+	switch after := c.after; c.kind {
+	case resource.ChangeCreated, resource.ChangeUpdated:
 		after.Size = after.Measure()
 		if t.catalog.Capped[after.Lineage.Root()] {
 			// Or else white space could be stored for nothing, and then traded for data.
 			after.Size = compactSize(after)
 		}
 		after.ContentSize = after.Size - after.MeasureState()
-	case c.kind == resource.ChangeStatusUpdated:
+	case resource.ChangeStatusUpdated:
 		after.Size = after.MeasureState() + after.ContentSize
 	default:
 		after.Size += after.MeasureState() - c.before.MeasureState()
