@@ -240,3 +240,18 @@ func TestModify(t *testing.T) {
 	})
 	require.ErrorIs(t, err, resource.NotFound, "the namesake is left alone")
 }
+
+func TestOutcomeOnly(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	widgets := client.For[map[string]int](w.c, storetest.APIVersion, "Widget")
+	require.Nil(t, must(widgets.Create(ctx, resource.CreateInput{Name: "blue", Parent: w.acme.Ref()}, map[string]int{"size": 1}, client.OutcomeOnly)))
+	const blue = "widgets/acme/blue"
+	require.Nil(t, must(widgets.Modify(ctx, blue, func(o *client.Object[map[string]int]) error {
+		o.Spec["size"]++
+		return nil
+	}, client.OutcomeOnly)))
+	status := resource.StatusInput{Ref: blue, Status: json.RawMessage(`"fine"`)}
+	require.Equal(t, resource.Result{Outcome: resource.Updated}, must(w.c.UpdateStatus(ctx, status, client.OutcomeOnly)))
+	require.Equal(t, []resource.Result{{Outcome: resource.Unchanged}}, must(w.c.Transact(ctx, []resource.Operation{{UpdateStatus: &status}}, client.OutcomeOnly)))
+	require.EqualValues(t, 3, must(w.c.Get(ctx, blue)).Revision)
+}

@@ -62,7 +62,7 @@ func (c *Client) DeletionPreviewResources(ctx context.Context, ref string, optio
 
 // Restore writes an earlier revision of a resource again. For one that is gone, it creates all that its latest deletion took.
 func (c *Client) Restore(ctx context.Context, input resource.RestoreInput, options ...WriteOption) ([]resource.Result, error) {
-	const query = `mutation Restore($input: RestoreInput!, $dryRun: Boolean!) { it: restoreResource(input: $input, dryRun: $dryRun) ` + resultFields + ` }`
+	query := `mutation Restore($input: RestoreInput!, $dryRun: Boolean!) { it: restoreResource(input: $input, dryRun: $dryRun) ` + resultFields(options) + ` }`
 	return fetch[[]resource.Result](ctx, c, newWrite(query, map[string]any{"input": input}, options))
 }
 

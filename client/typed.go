@@ -112,6 +112,9 @@ func (t Typed[Spec]) fill(input *resource.CreateInput, spec Spec) (err error) {
 }
 
 func (t Typed[Spec]) written(result resource.Result, err error) (*Object[Spec], error) {
+	if result.After == nil {
+		return nil, err
+	}
 	return t.decode(result.After, err)
 }
 

@@ -10,8 +10,13 @@ import (
 // WriteOption adjusts a write.
 type WriteOption int
 
-// DryRun runs every check and keeps nothing.
-const DryRun WriteOption = iota + 1
+const (
+	// DryRun runs every check and keeps nothing.
+	DryRun WriteOption = iota + 1
+	// OutcomeOnly leaves Before and After out of each result, and so the object that a typed write returns is nil.
+	// A write of a status or of finalizers then costs the same however large the spec is.
+	OutcomeOnly
+)
 
 func newWrite(query string, variables map[string]any, options []WriteOption) request {
 	dryRun := slices.Contains(options, DryRun)
@@ -19,10 +24,15 @@ func newWrite(query string, variables map[string]any, options []WriteOption) req
 	return request{Query: query, Variables: variables, write: !dryRun}
 }
 
-const resultFields = `{ outcome kept before ` + resourceFields + ` after ` + resourceFields + ` }`
+func resultFields(options []WriteOption) string {
+	if slices.Contains(options, OutcomeOnly) {
+		return `{ outcome kept }`
+	}
+	return `{ outcome kept before ` + resourceFields + ` after ` + resourceFields + ` }`
+}
 
 func (c *Client) write(ctx context.Context, field, inputType string, input any, options []WriteOption) (resource.Result, error) {
-	query := `mutation ` + field + `($input: ` + inputType + `!, $dryRun: Boolean!) { it: ` + field + `(input: $input, dryRun: $dryRun) ` + resultFields + ` }`
+	query := `mutation ` + field + `($input: ` + inputType + `!, $dryRun: Boolean!) { it: ` + field + `(input: $input, dryRun: $dryRun) ` + resultFields(options) + ` }`
 	return fetch[resource.Result](ctx, c, newWrite(query, map[string]any{"input": input}, options))
 }
 
@@ -69,8 +79,8 @@ func (c *Client) UpdateFinalizers(ctx context.Context, input resource.Finalizers
 // Transact runs the operations in order, all or none. An error's Operation names the step that failed.
 // Deletes past resource.MaxDeletedBytes have an Outcome, but neither Before nor After.
 func (c *Client) Transact(ctx context.Context, operations []resource.Operation, options ...WriteOption) ([]resource.Result, error) {
-	const query = `mutation Transact($operations: [Operation!]!, $dryRun: Boolean!) {
-		it: transaction(operations: $operations, dryRun: $dryRun) ` + resultFields + ` }`
+	query := `mutation Transact($operations: [Operation!]!, $dryRun: Boolean!) {
+		it: transaction(operations: $operations, dryRun: $dryRun) ` + resultFields(options) + ` }`
 	req := newWrite(query, map[string]any{"operations": append([]resource.Operation{}, operations...)}, options)
 	req.harmless = func(e wireError) bool { return isOmittedSnapshot(e, operations) }
 	return fetch[[]resource.Result](ctx, c, req)
@@ -88,7 +98,7 @@ func isOmittedSnapshot(e wireError, operations []resource.Operation) bool {
 
 // PruneApplied runs a transaction, and in the same one deletes what a manager has applied before and no longer does. A dry run is its preview.
 func (c *Client) PruneApplied(ctx context.Context, input resource.PruneInput, options ...WriteOption) (resource.PruneResult, error) {
-	const query = `mutation Prune($input: PruneInput!, $dryRun: Boolean!) { it: prune(input: $input, dryRun: $dryRun) {
-		digest pruned cascaded hiddenCount spared { path reason } results ` + resultFields + ` } }`
+	query := `mutation Prune($input: PruneInput!, $dryRun: Boolean!) { it: prune(input: $input, dryRun: $dryRun) {
+		digest pruned cascaded hiddenCount spared { path reason } results ` + resultFields(options) + ` } }`
 	return fetch[resource.PruneResult](ctx, c, newWrite(query, map[string]any{"input": input}, options))
 }

@@ -96,13 +96,18 @@ type edges struct {
 	followsLinks bool
 }
 
-const targetsOfKey = `SELECT target_uid FROM resource_store.uses WHERE user_uid = k.uid AND target_uid IS NOT NULL`
+const (
+	// anyUsers is worked out once, and spares each row a search where no reference restricts.
+	anyUsers     = `(SELECT EXISTS (SELECT FROM resource_store.uses WHERE restricts))`
+	usersOfKey   = table.UsersOfKey + ` AND ` + anyUsers
+	targetsOfKey = `SELECT target_uid FROM resource_store.uses WHERE user_uid = k.uid AND target_uid IS NOT NULL`
+)
 
 var (
 	// toDependents reaches what a deletion takes, and links each row to its users.
-	toDependents = edges{[]string{table.IsDependent}, everyOwner, table.UsersOfKey, false}
+	toDependents = edges{[]string{table.IsDependent}, everyOwner, usersOfKey, false}
 	// toBlockers reaches what a deletion waits for.
-	toBlockers = edges{[]string{holdsOwner, table.IsUser}, `$[*] ? (@.blockOwnerDeletion == true).uid`, table.UsersOfKey, true}
+	toBlockers = edges{[]string{holdsOwner, anyUsers + ` AND ` + table.IsUser}, `$[*] ? (@.blockOwnerDeletion == true).uid`, usersOfKey, true}
 	// toNeeds reaches what a row's health may depend on. One that says it is ready needs nothing that it refers to.
 	toNeeds = edges{[]string{table.IsDependent, `k.reported_health IS DISTINCT FROM 'READY' AND r.uid = ANY(ARRAY(` + targetsOfKey + `))`}, everyOwner, targetsOfKey, false}
 )
