@@ -18,7 +18,7 @@ import (
 const cascadeFields = FieldIdentity | FieldGroupKind | FieldParentUID | FieldRevision | FieldGeneration | FieldTimes |
 	FieldDeletionTimestamp | FieldFinalizers | FieldOwnerReferences | table.FieldAncestors | table.FieldCause | table.FieldSize
 
-// maxCopiedBytes bounds the records of one pass or cascade, each of which copies its resource, so
+// maxCopiedBytes bounds the rows of one pass or cascade, each of which is copied into history, so
 // that large resources cannot make one that never ends in time, nor many small ones fill the memory.
 const maxCopiedBytes = 64 << 20
 

@@ -129,6 +129,11 @@ func (a *app) printDiff(path string, before, after any) error {
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return err
 	}
+	a.printTextDiff(path, from, to)
+	return nil
+}
+
+func (a *app) printTextDiff(path string, from, to []byte) {
 	colored := isTerminal(a.out.file) && os.Getenv("NO_COLOR") == ""
 	var out strings.Builder
 	for line := range strings.Lines(udiff.Unified("before/"+path, "after/"+path, string(from), string(to))) {
@@ -140,7 +145,6 @@ func (a *app) printDiff(path string, before, after any) error {
 		out.WriteString(line + "\n")
 	}
 	a.out.write(out.String())
-	return nil
 }
 
 // sortedYAML sorts keys, since the server keeps no order and a diff must not show one.

@@ -123,9 +123,9 @@ func (a *app) get(ctx context.Context, args []string, o *getOptions) error {
 
 // findFor is find, with health. It reads no specs or statuses if the output needs none.
 func (a *app) findFor(ctx context.Context, l listing, args []string, o *getOptions) (iter.Seq2[*assessed, error], error) {
-	if namesKinds(args) && o.firstFlag() == "" && !o.format.isData() && l.kind == nil {
+	if namesKinds(args) && o.conditions == nil && o.sortBy == nil && !o.format.isData() && l.kind == nil {
 		filter, err := a.filter(ctx, o.selector, args)
-		return outline[*assessed](ctx, a, "resources", filter, cellFields), err
+		return upTo(o.limit, outline[*assessed](ctx, a, "resources", filter, cellFields)), err
 	}
 	chosen, err := a.find(ctx, args, o)
 	return a.assessEach(ctx, chosen), err
@@ -137,13 +137,18 @@ func (a *app) find(ctx context.Context, args []string, o *getOptions) (iter.Seq2
 		return a.choose(ctx, args, o.selector)
 	}
 	filter, err := a.filter(ctx, o.selector, args)
-	return func(yield func(*resource.Resource, error) bool) {
+	return upTo(o.limit, a.client.List(ctx, filter, client.SortBy(o.sorts...), client.PageSize(o.pageSize()))), err
+}
+
+// upTo ends a list at a limit, unless that is 0.
+func upTo[T any](limit uint, list iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		var n uint
-		for r, err := range a.client.List(ctx, filter, client.SortBy(o.sorts...), client.PageSize(o.pageSize())) {
+		for item, err := range list {
 			n++
-			if !yield(r, err) || n == o.limit {
+			if !yield(item, err) || n == limit {
 				return
 			}
 		}
-	}, err
+	}
 }

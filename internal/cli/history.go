@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"iter"
 	"strconv"
 	"time"
 
@@ -68,7 +69,7 @@ func (a *app) history(ctx context.Context, filter resource.HistoryFilter, o *his
 		options = append(options, client.PageSize(int(o.limit)+1))
 	}
 	shown := 0
-	for change, err := range a.client.History(ctx, filter, options...) {
+	for change, err := range a.changes(ctx, filter, o, options) {
 		if err != nil {
 			return err
 		}
@@ -98,6 +99,16 @@ func (a *app) history(ctx context.Context, filter resource.HistoryFilter, o *his
 	}
 }
 
+// changes reads no manifests for a table.
+func (a *app) changes(ctx context.Context, filter resource.HistoryFilter, o *historyOptions, options []client.ListOption) iter.Seq2[*resource.Change, error] {
+	if o.format.name != formatTable {
+		return a.client.History(ctx, filter, options...)
+	}
+	const query = `query($filter: HistoryFilter, $first: Int!, $after: String) { page: history(filter: $filter, first: $first, after: $after) {
+		nodes { type at actor resource { path revision } cascade { requestedBy origin { kind name } } } pageInfo { hasNextPage endCursor } } }`
+	return client.Pages[*resource.Change](ctx, a.client, query, map[string]any{"filter": filter}, options...)
+}
+
 // record is a change with its resource as a manifest.
 type record struct {
 	resource.Change
@@ -118,21 +129,25 @@ func (a *app) printChangeDiffs(shown, known []resource.Change) error {
 		uid    uuid.UUID
 		number int64
 	}
-	states := map[revision]any{}
+	states := map[revision][]byte{}
 	for _, c := range known {
-		states[revision{c.Resource.UID, c.Resource.Revision}] = stateOf(c.Resource)
+		text, err := sortedYAML(stateOf(c.Resource))
+		if err != nil {
+			return err
+		}
+		states[revision{c.Resource.UID, c.Resource.Revision}] = text
 	}
 	for _, c := range shown {
 		r := c.Resource
 		a.out.linef("# %s revision %d: %s at %s by %s", r.Path, r.Revision, words(c.Type), c.At.Local().Format(time.RFC3339), author(c))
-		before, after := states[revision{r.UID, r.Revision - 1}], stateOf(r)
+		before, after := states[revision{r.UID, r.Revision - 1}], states[revision{r.UID, r.Revision}]
 		if c.Type == resource.ChangeDeleted {
 			before, after = after, nil
 		}
 		if before == nil && c.Type != resource.ChangeCreated {
 			a.out.linef("# No diff: revision %d is not in this listing.", r.Revision-1)
-		} else if err := a.printDiff(r.Path, before, after); err != nil {
-			return err
+		} else {
+			a.printTextDiff(r.Path, before, after)
 		}
 	}
 	return nil
