@@ -21,7 +21,7 @@ BEGIN
 END
 $$;
 DROP TABLE resource_store.past_contents, resource_store.history_shares, resource_store.quotas, resource_store.tokens, resource_store.applied,
-    resource_store.indexed_values, resource_store.rebuilds, resource_store.uses;
+    resource_store.indexed_values, resource_store.tallies, resource_store.rebuilds, resource_store.uses;
 DELETE FROM resource_store.leases;
 ALTER TABLE resource_store.leases DROP subject, DROP fence, ADD CONSTRAINT leases_pkey PRIMARY KEY (name);
 ALTER TABLE resource_store.resources DROP reported_health, DROP size, DROP content_size, DROP protected, DROP other_versions;

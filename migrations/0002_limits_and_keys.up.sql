@@ -113,19 +113,34 @@ CREATE TABLE resource_store.rebuilds (
 );
 INSERT INTO resource_store.rebuilds SELECT plural FROM resource_store.resource_definitions WHERE spec::text LIKE '%"x-arbor-ref"%';
 
--- One row for each resource and each index that its kind declares: the key by which the value sorts, even if it is missing.
+-- One row for each resource and each index that its kind declares: the key by which the index's last value sorts, even if that is missing.
 CREATE TABLE resource_store.indexed_values (
-    -- A hash of the plural and the pointer.
+    -- A hash of the plural and the pointers.
     slot    bigint NOT NULL,
+    -- A hash of the values before the last, or 0 if there are none.
+    among   bigint NOT NULL,
     number  numeric NOT NULL,
     text    bytea NOT NULL,
     lineage text COLLATE "C" NOT NULL,
     CONSTRAINT indexed_values_pkey PRIMARY KEY (lineage, slot)
 );
 -- Missing values come last and ties in tree order either way, so neither is the other backwards.
-CREATE INDEX indexed_values_ascending_idx ON resource_store.indexed_values (slot, number, text, lineage);
-CREATE INDEX indexed_values_descending_idx ON resource_store.indexed_values (slot, (-number), text DESC, lineage);
-CREATE STATISTICS resource_store.indexed_values_common (mcv) ON slot, number, text FROM resource_store.indexed_values;
+CREATE INDEX indexed_values_ascending_idx ON resource_store.indexed_values (slot, among, number, text, lineage);
+CREATE INDEX indexed_values_descending_idx ON resource_store.indexed_values (slot, among, (-number), text DESC, lineage);
+CREATE STATISTICS resource_store.indexed_values_common (mcv) ON slot, among, number, text FROM resource_store.indexed_values;
+
+-- The rows for a key and a root add up to its indexed_values at or below that root. Writers only add rows, so none waits for another.
+CREATE TABLE resource_store.tallies (
+    slot    bigint NOT NULL,
+    count   bigint NOT NULL,
+    -- Whether the collector wrote it, in place of others.
+    summed  boolean NOT NULL DEFAULT false,
+    number  numeric NOT NULL,
+    text    bytea NOT NULL,
+    lineage text COLLATE "C" NOT NULL,
+    id      uuid NOT NULL DEFAULT gen_random_uuid(),
+    CONSTRAINT tallies_pkey PRIMARY KEY (summed, slot, lineage, number, text, id)
+) WITH (vacuum_truncate = off);
 
 -- What a row's status slots say of its health, or null if it has none. The store works it out at each write. No index may cover it.
 ALTER TABLE resource_store.resources ADD reported_health text COLLATE "C";

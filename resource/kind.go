@@ -58,6 +58,7 @@ type DefinitionSpec struct {
 	// AllowedStatusControllerIDs lists the controllers that may write status and finalizers.
 	AllowedStatusControllerIDs []string `json:"allowedStatusControllerIds,omitempty"`
 	// Indexes are pointers into the manifest, at the storage version, by which filters and sorts are to be fast.
+	// One with several, between commas, is for those that test all but the last for equality.
 	Indexes []string `json:"indexes,omitempty"`
 	// GraphQL has those of the kind's names in the typed API that are not to be derived.
 	GraphQL GraphQLNames `json:"graphql,omitzero"`

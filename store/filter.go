@@ -54,7 +54,7 @@ func (r *reader) filter(st *selection, f resource.Filter) error {
 	if f.Protected != nil {
 		st.Where(`r.protected = ` + st.Arg(*f.Protected))
 	}
-	st.Catalog = r.kinds
+	st.Catalog, st.WholeRoots = r.kinds, hasWholeRoots(f, r.actor)
 	if f.Health != nil {
 		st.Where(`coalesce(` + st.Health(st.Statement) + ` = ANY(` + st.Arg(f.Health) + `::text[]), false)`)
 	}
@@ -97,6 +97,12 @@ func isOneRange(f resource.Filter, actor resource.Actor) bool {
 // isWholeKind reports whether a filter of one range leaves out no part of the tree.
 func isWholeKind(f resource.Filter, actor resource.Actor) bool {
 	return f.Under == "" && f.Parent == "" && !slices.ContainsFunc(actor.Grants, func(g resource.Grant) bool { return g.Under != "" })
+}
+
+// hasWholeRoots reports whether the only subtrees that a filter and an actor's grants name are those of roots.
+func hasWholeRoots(f resource.Filter, actor resource.Actor) bool {
+	mayBeLower := func(under string) bool { return under != "" && strings.Count(under, "/") != 1 }
+	return !mayBeLower(f.Under) && !slices.ContainsFunc(actor.Grants, func(g resource.Grant) bool { return mayBeLower(g.Under) })
 }
 
 func checkFilterText(f resource.Filter) error {

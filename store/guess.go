@@ -42,7 +42,7 @@ func (s *Store) guess(ctx context.Context, j sharedJob) (guess, resource.Result,
 	result, err := step.run(ctx, t, j.actor)
 	c, k := t.latest[row.UID], t.catalog.ByPlural(row.Plural())
 	// An index may be written only under its row's lock, which a wrong guess does not take.
-	return guess{c, t.catalog.Version}, result, err == nil && c != nil && k != nil && !slices.ContainsFunc(k.Indexes, c.mayChange)
+	return guess{c, t.catalog.Version}, result, err == nil && c != nil && k != nil && !c.mayChangeIndexes(k)
 }
 
 // storeGuesses reports which were right, and are now stored. Several may be of one row.

@@ -200,9 +200,14 @@ func (l listing) queuePage(r *reader, st *selection, q Query, pages []*Page) err
 	if err != nil || q.CountOnly {
 		return err
 	}
-	switch {
+	tables, oneRange := st.From(), isOneRange(q.Filter, r.actor)
+	switch followsIndex := oneRange && st.FollowsIndex() && isWholeKind(q.Filter, r.actor); {
 	case len(st.Conditions) == 0 && len(q.Sort) == 0:
-	case isOneRange(q.Filter, r.actor) && (l.needsNoSort(st) || st.FollowsIndex() && isWholeKind(q.Filter, r.actor)):
+	case followsIndex && len(q.Sort) == 1 && l.order == table.TreeOrder && q.After == "":
+		// This starts at one end of the index whatever the values, and planning would take longer than reading.
+		tables = st.FromIndex()
+		r.Queue(`SELECT ` + pg.FixedPlans)
+	case followsIndex || oneRange && l.needsNoSort(st):
 		r.Queue(`SELECT ` + pg.RangePlans)
 	default:
 		r.Queue(`SELECT ` + pg.FreshPlans)
@@ -216,7 +221,7 @@ func (l listing) queuePage(r *reader, st *selection, q Query, pages []*Page) err
 	var candidates []string
 	for _, from := range l.sources {
 		for _, stretch := range stretches {
-			matching := `SELECT ` + fields.List() + order.Beside + ` FROM ` + st.From() + beside + ` WHERE ` + st.Matches(from.condition, stretch)
+			matching := `SELECT ` + fields.List() + order.Beside + ` FROM ` + tables + beside + ` WHERE ` + st.Matches(from.condition, stretch)
 			if l.whole || slices.Contains(from.inOrder, order) {
 				candidates = append(candidates, `(`+matching+st.inOrder(order, from)+limit+`)`)
 			} else {

@@ -175,9 +175,13 @@ func (w *world) agrees(d dice, parent *resource.Resource, rounds int) (found int
 	for range rounds {
 		related := d.IntN(5) == 0
 		q := store.Query{Order: oneOf(d, []resource.Order{"", "", resource.OrderName, resource.OrderNewest}), First: 1000}
+		q.Filter.Under = oneOf(d, []string{"", "", "", "", w.acme.Path, parent.Path})
 		want := list(q, related).Resources
 		if d.IntN(4) > 0 {
 			q.Filter.Where = new(d.condition(2))
+			if d.IntN(3) == 0 {
+				q.Filter.Where = &resource.Condition{All: []resource.Condition{{Pointer: "/metadata/labels/l", Eq: []byte(`"a"`)}, d.condition(0)}}
+			}
 			want = slices.DeleteFunc(want, func(r *resource.Resource) bool { return !meets(r, *q.Filter.Where) })
 		}
 		q.Sort = xslices.Map(make([]int, d.IntN(3)), func(int) resource.Sort {
@@ -239,7 +243,8 @@ func TestQuestionsAgreeWithAModel(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w, d := newWorld(t), dice{rand.New(rand.NewPCG(seed, 15))}
-			parents := []*resource.Resource{w.Widget(w.acme, "blue"), w.Widget(w.acme, "red")}
+			globex := w.Organization("globex")
+			parents := []*resource.Resource{w.Widget(w.acme, "blue"), w.Widget(w.acme, "red"), w.Widget(globex, "green")}
 			churn := func() {
 				for range 70 {
 					in := storetest.Input("Gadget", oneOf(d, parents), fmt.Sprint("n-", d.IntN(40)), storetest.Labels(map[string]string{"l": oneOf(d, []string{"a", "B", "1"})}))
@@ -251,6 +256,9 @@ func TestQuestionsAgreeWithAModel(t *testing.T) {
 					} else if choice < 4 {
 						w.SetStatus(applied.After, oneOf(d, modelValues))
 					}
+					if d.IntN(20) == 0 {
+						w.sumTallies()
+					}
 				}
 				require.Greater(t, w.agrees(d, parents[0], 70), 500)
 			}
@@ -259,19 +267,23 @@ func TestQuestionsAgreeWithAModel(t *testing.T) {
 			require.Zero(t, keys())
 
 			// Held commits without starting on the rebuild, so only what is written from now on has keys.
-			w.Store.Hold(t, ops, w.redefinition("gadgets", indexed("/spec/a", "/spec/b", modelStatus, "/metadata/labels/l"))).Commit()
+			w.Store.Hold(t, ops, w.redefinition("gadgets", indexed("/spec/a", "/spec/b", modelStatus, "/metadata/labels/l",
+				"/metadata/labels/l,/spec/a", "/metadata/labels/l, "+modelStatus, "/spec/b,/metadata/labels/l,/spec/a"))).Commit()
 			churn()
-			require.Less(t, keys(), 4*w.stored("gadgets"))
+			require.Less(t, keys(), 7*w.stored("gadgets"))
 			w.CollectAll()
 			churn()
-			require.Equal(t, 4*w.stored("gadgets"), keys())
+			require.Equal(t, 7*w.stored("gadgets"), keys())
 
 			w.do(ops, w.redefinition("gadgets", indexed("/spec/a/0", "/spec/a")))
 			churn()
 			require.Equal(t, 2*w.stored("gadgets"), keys())
 			w.Delete(w.acme)
+			w.Delete(globex)
 			w.CollectAll()
 			require.Zero(t, keys())
+			w.sumTallies()
+			require.Zero(t, w.number(`SELECT count(*) FROM resource_store.tallies`))
 		})
 	}
 }

@@ -58,7 +58,9 @@ func TestBadQuestionsAreRefusedByName(t *testing.T) {
 		assert.Contains(t, []resource.Code{resource.Invalid, resource.TooLarge}, resource.CodeOf(err), want)
 		assert.ErrorContains(t, err, want)
 	}
-	w.rejects("/spec/indexes/0", w.redefinition("widgets", indexed("/metadata/finalizers")))
+	for _, index := range []string{"/metadata/finalizers", "/spec/a,/metadata/finalizers", "/spec/a,/spec/b,/spec/c,/spec/d,/spec/e", "/spec/a,spec/b", "/spec/a,"} {
+		w.rejects("/spec/indexes/0", w.redefinition("widgets", indexed(index)))
+	}
 }
 
 func TestTimesCompareAsTimes(t *testing.T) {
@@ -115,82 +117,4 @@ func TestQuestionsReadOlderRowsAsTheyConvert(t *testing.T) {
 			require.Equal(t, "new old", w.names(ops, store.Query{Filter: bySize}))
 		})
 	}
-}
-
-func TestWriteThatRacesANewIndexIsInIt(t *testing.T) {
-	w := newWorld(t)
-	blue := w.Widget(w.acme, "blue")
-	status := w.replica().Store.Hold(t, ops, statusOf(blue, `7`))
-	w.Store.Hold(t, ops, w.redefinition("widgets", indexed(modelStatus))).Commit()
-	status.Commit()
-	w.CollectAll()
-	require.Equal(t, "blue", w.names(ops, store.Query{Filter: where(`{"pointer": "` + modelStatus + `", "eq": 7}`)}))
-}
-
-func TestIndexedQuestionsReadAboutAPage(t *testing.T) {
-	w := newWorld(t)
-	w.do(ops, w.redefinition("widgets", indexed("/spec/n", "/spec/tier")))
-	w.exec(`ALTER TABLE resource_store.indexed_values SET (autovacuum_enabled = off); ALTER TABLE resource_store.resources SET (autovacuum_enabled = off)`)
-	w.createMany(6000, func(i int, name string) resource.CreateInput {
-		return w.widgetInput(name, storetest.Spec(fmt.Sprintf(`{"n": %d, "tier": %q}`, i*7919%6000, []string{"a", "b", "c"}[i%3])))
-	})
-	explained := new(explainer)
-	s := storetest.Open(t, w.URL, store.Options{Tracer: explained}).Store
-	flat := func(actor resource.Actor, q store.Query) {
-		for q.First = 20; ; {
-			page, err := s.List(t.Context(), actor, q)
-			require.NoError(t, err)
-			require.Len(t, page.Resources, q.First)
-			assert.Less(t, explained.mostRows(), 300.0, "%s, for %s", storetest.JSON(q), actor.Subject)
-			if q.After != "" {
-				return
-			}
-			q.After = page.Cursor(q.First - 1)
-		}
-	}
-	up, down := func(pointer string) []resource.Sort { return []resource.Sort{{Pointer: pointer}} }, func(pointer string) []resource.Sort { return []resource.Sort{{Pointer: pointer, Descending: true}} }
-	sorted := []store.Query{
-		{Filter: where(`null`), Sort: up("/spec/n")},
-		{Filter: where(`null`), Sort: down("/spec/tier")},
-		{Filter: where(`{"pointer": "/spec/n", "lt": 3000}`), Sort: down("/spec/n")},
-	}
-	for _, q := range sorted {
-		flat(ops, q)
-	}
-	require.NoError(t, w.Store.RefreshStatistics(t.Context()))
-	for _, q := range append(sorted,
-		store.Query{Filter: where(`{"pointer": "/spec/tier", "eq": "c"}`)},
-		store.Query{Filter: where(`{"pointer": "/spec/n", "gt": 5950}`)},
-		store.Query{Filter: where(`{"pointer": "/spec/tier", "eq": "c"}`), Sort: down("/spec/n")},
-	) {
-		flat(ops, q)
-		flat(writerUnder(w.acme.Path), q)
-	}
-}
-
-func TestCountsByAnIndexedValueReadNoResources(t *testing.T) {
-	w := newWorld(t)
-	w.do(ops, w.redefinition("widgets", indexed("/spec/tier")))
-	w.createMany(600, func(i int, name string) resource.CreateInput {
-		return w.widgetInput(name, storetest.Spec(fmt.Sprintf(`{"tier": %s}`, []string{`"a"`, `"a"`, `"a"`, `2.5`, `2.5`, `true`}[i%6])))
-	})
-	w.Widget(w.Organization("globex"), "other", storetest.Spec(`{"tier": true}`))
-	explained := new(explainer)
-	s := storetest.Open(t, w.URL, store.Options{Tracer: explained}).Store
-	counts := func(actor resource.Actor) string {
-		page, err := s.List(t.Context(), actor, store.Query{Filter: where(`null`), CountOnly: true, Groupings: []resource.Grouping{{By: []string{"/spec/tier"}, First: 10}}})
-		require.NoError(t, err)
-		assert.Less(t, explained.rowsOf("resources"), 50.0)
-		return strings.Join(xslices.Map(page.Groups[0], func(g resource.Group) string { return fmt.Sprintf("%s=%d", g.Keys[0], g.Count) }), " ")
-	}
-	assert.Equal(t, `"a"=300 2.5=200 true=101`, counts(ops))
-	assert.Equal(t, `"a"=300 2.5=200 true=100`, counts(writerUnder(w.acme.Path)))
-}
-
-func TestBuildingAnIndexHoldsUpNoDelete(t *testing.T) {
-	w := newReferringWorld(t)
-	blue := w.Widget(w.acme, "blue")
-	w.Store.Hold(t, ops, w.redefinition("widgets", indexed("/spec/n"))).Commit()
-	w.Delete(blue)
-	require.Equal(t, 1, w.number(`SELECT count(*) FROM resource_store.rebuilds`))
 }

@@ -715,7 +715,7 @@ type Kind {
   childKinds: [Kind!]!
   "Its names in the typed API."
   graphql: GraphQLNames!
-  "The pointers by which filters and sorts are fast, unless it is ` + "`" + `rebuilding` + "`" + `."
+  "The pointers by which filters and sorts are fast, unless it is ` + "`" + `rebuilding` + "`" + `. An index of several has commas between them."
   indexes: [String!]!
   "Whether its stored resources are still being gone through, for new indexes or references."
   rebuilding: Boolean!

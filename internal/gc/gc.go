@@ -3,6 +3,7 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -136,7 +137,7 @@ func (c *Collector) lead(ctx context.Context) (time.Duration, error) {
 	return idlePoll, c.sweepIfDue(ctx)
 }
 
-// pruneIfDue takes one batch of pruning. Deletions go first, but not for ever.
+// pruneIfDue takes one batch of pruning, and one of summing. Deletions go first, but not for ever.
 func (c *Collector) pruneIfDue(ctx context.Context, collecting bool) (more bool, err error) {
 	due := c.nextPrune
 	if collecting {
@@ -145,11 +146,12 @@ func (c *Collector) pruneIfDue(ctx context.Context, collecting bool) (more bool,
 	if time.Now().Before(due) {
 		return false, nil
 	}
-	more, err = c.store.Prune(ctx, c.Retention)
-	if !more {
+	moreHistory, pruneErr := c.store.Prune(ctx, c.Retention)
+	moreTallies, sumErr := c.store.SumTallies(ctx)
+	if more = moreHistory || moreTallies; !more {
 		c.nextPrune = time.Now().Add(pruneInterval)
 	}
-	return more, err
+	return more, cmp.Or(pruneErr, sumErr)
 }
 
 func (c *Collector) campaign(ctx context.Context) error {

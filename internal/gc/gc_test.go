@@ -143,3 +143,16 @@ func TestSweepReportsStuckDeletions(t *testing.T) {
 	report := run(t, f).next(t, "deletions are waiting on finalizers")
 	require.JSONEq(t, `[1, "gadgets/acme/blue/dial", ["`+storetest.Cleanup+`"]]`, report.Get("[count,oldest,finalizers]").Raw)
 }
+
+func TestCollectorSumsTallies(t *testing.T) {
+	t.Parallel()
+	f := storetest.New(t)
+	execute(t, f, `INSERT INTO resource_store.tallies (slot, count, number, text, lineage) SELECT 1, 1, 0, '', 'organizations,acme,' FROM generate_series(1, 12000)`)
+	run(t, f)
+	conn := f.Connect()
+	storetest.Await(t, "one tally has the whole count", func() bool {
+		var largest int
+		require.NoError(t, conn.QueryRow(t.Context(), `SELECT max(count) FROM resource_store.tallies`).Scan(&largest))
+		return largest == 12000
+	})
+}

@@ -24,6 +24,7 @@ var Checks = map[string]Check{
 	"users went first":                 usersWentFirst,
 	"no circle of waits ever existed":  noCircle,
 	"the quota held":                   quotaHeld,
+	"the tallies added up":             talliesAddUp,
 	"prunes kept to their own":         prunesKeptToTheirOwn,
 	"every change has one record":      oneRecordPerChange,
 	"every call took effect as told":   effectsAsTold,

@@ -93,6 +93,10 @@ var forgeries = map[string]map[string]func(*History){
 	"the quota held": {
 		"it was passed for a while": func(h *History) { h.Log[3].Path = "widgets/" + capped + "/c" },
 	},
+	"the tallies added up": {
+		"a row is not counted":       func(h *History) { h.Rows[0].Uses = "rs/r" },
+		"a removed row still counts": func(h *History) { h.Tallies = map[string]int{"rs/r": 1} },
+	},
 	"prunes kept to their own": {
 		"one took another's": func(h *History) { h.Calls[7].Pruned = []string{"cs/r/c"} },
 	},

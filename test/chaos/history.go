@@ -16,6 +16,8 @@ type History struct {
 	Rows []State
 	// Uses is the store's own table of the references that restrict, at the same time.
 	Uses []Use
+	// Tallies is the store's own count of the rows that have each State.Uses, where they have one.
+	Tallies map[string]int
 	// Quota is the most resources that the capped Organization may hold.
 	Quota int
 }

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -139,4 +140,17 @@ func noCircle(h *History) error {
 		}
 		return nil
 	})
+}
+
+func talliesAddUp(h *History) error {
+	counts := map[string]int{}
+	for _, row := range h.Rows {
+		if row.Uses != "" {
+			counts[row.Uses]++
+		}
+	}
+	if !maps.Equal(counts, h.Tallies) {
+		return fmt.Errorf("the rows use %v, and the tallies say %v", counts, h.Tallies)
+	}
+	return nil
 }

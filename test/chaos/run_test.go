@@ -70,6 +70,7 @@ func (c *cluster) populate() {
 			"mark":     {"type": "string"},
 			"uses":     {"type": "string", "x-arbor-ref": {"to": "widgets"}},
 			"mentions": {"type": "string", "x-arbor-ref": {"to": "widgets", "onDelete": "ignore"}}}}`)
+		d.Indexes = []string{"/spec/uses", "/spec/uses, /spec/mark"}
 		f.Create(storetest.DefinitionInput(d))
 	}
 	c.insist(fmt.Sprintf(`mutation { applyResource(input: {apiVersion: %q, kind: "Organization", name: %q, spec: {displayName: "Capped", quota: {resources: %d}}}) { outcome } }`,
@@ -159,6 +160,9 @@ func (c *cluster) readDatabase(h *History) {
 			(SELECT spec FROM resource_store.resources WHERE uid = r.uid)) AS spec) content
 		ORDER BY position`)
 	h.Uses = pgtest.Rows(c.database.Primary, pgx.RowToStructByPos[Use], `SELECT user_uid::text, target_uid::text FROM resource_store.uses WHERE restricts`)
+	h.Tallies = pgtest.Value[map[string]int](c.database.Primary, `
+		SELECT coalesce(jsonb_object_agg(convert_from(text, 'UTF8'), count), '{}')
+		FROM (SELECT text, sum(count) AS count FROM resource_store.tallies WHERE text <> '' GROUP BY text) sums WHERE count <> 0`)
 	assert.Zero(c.t, pgtest.Value[int](c.database.Primary, `SELECT count(*) FROM resource_store.pending_changes`), "records left unnumbered")
 }
 

@@ -14,11 +14,7 @@ import (
 
 const maxConversions = 32
 
-var (
-	manifestMember = regexp.MustCompile(`^/(apiVersion|kind|metadata|spec|status)(/|$)`)
-	// A deletion changes none of these, so the collector need keep no index up.
-	indexable = regexp.MustCompile(`^/(spec/|status/|metadata/labels/[^/]+$|metadata/(name|createdAt)$)`)
-)
+var manifestMember = regexp.MustCompile(`^/(apiVersion|kind|metadata|spec|status)(/|$)`)
 
 // ParseDefinition applies the rules that a definition must meet whatever else is registered. It lets pass the faults
 // that the old kind has too, if there is one.
@@ -34,10 +30,8 @@ func ParseDefinition(name string, spec json.RawMessage, old *Kind) (*Kind, error
 	for i, id := range d.AllowedStatusControllerIDs {
 		v.Name("/spec/allowedStatusControllerIds/"+strconv.Itoa(i), id)
 	}
-	for i, pointer := range d.Indexes {
-		if !indexable.MatchString(pointer) || !jsontext.Pointer(pointer).IsValid() || strings.Count(pointer, "/") > resource.MaxJSONDepth {
-			v.Add("/spec/indexes/"+strconv.Itoa(i), "must be a JSON Pointer such as /spec/replicas: into the spec or the status, to a label, or /metadata/name or /metadata/createdAt")
-		}
+	for i, index := range d.Indexes {
+		checkIndex(&v, "/spec/indexes/"+strconv.Itoa(i), parseIndex(index))
 	}
 	if err := v.Err(); err != nil {
 		return nil, err

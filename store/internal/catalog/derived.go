@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store/internal/pg"
 )
@@ -26,8 +27,8 @@ func (k *Kind) Derivation() Derivation {
 		declared := v.declared[v.index]
 		fmt.Fprintln(&references, declared.Name, declared.Storage, declared.Conversion, outline)
 	}
-	for _, pointer := range slices.Sorted(slices.Values(k.Indexes)) {
-		indexes.Write(pg.JSON([]any{pointer, k.Sources(pointer, k.StoredAs())}))
+	for _, index := range slices.SortedFunc(slices.Values(k.indexing), slices.Compare) {
+		indexes.Write(pg.JSON(xslices.Map(index, func(pointer string) []any { return []any{pointer, k.Sources(pointer, k.StoredAs())} })))
 	}
 	return Derivation{references.String(), indexes.String()}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store/internal/convert"
 	"github.com/arbor-store/arbor/store/internal/schema"
@@ -28,6 +29,7 @@ type Kind struct {
 	// versions go by apiVersion.
 	versions map[string]version
 	names    [3]name
+	indexing []Index
 }
 
 // version is one of a family, by index.
@@ -50,6 +52,7 @@ type family struct {
 // NewKind returns the kind that a definition describes, registered or not.
 func NewKind(spec resource.DefinitionSpec) *Kind {
 	k := &Kind{Kind: resource.Kind{DefinitionSpec: spec}, versions: map[string]version{}, names: namesOf(&spec)}
+	k.indexing = xslices.Map(spec.Indexes, parseIndex)
 	var f *family
 	for i, v := range spec.Versions {
 		if f == nil || v.Conversion == nil {

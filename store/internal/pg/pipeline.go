@@ -13,16 +13,18 @@ import (
 const (
 	// FixedPlans is for statements that have one right plan, through an index, whatever the
 	// statistics say. A plan cached while the table was tiny must still be right once it has grown.
+	// It starts every transaction, and no later setting lets a join keep rows of its inner side: those would be searched from their
+	// start for each outer row, or be cached in a table that is sized by a guess and cleared at each run.
 	FixedPlans = `set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),
 		set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true),
-		set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
+		set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+		set_config('enable_material', 'off', true), set_config('enable_memoize', 'off', true)`
 	// FreshPlans is for filtered lists, whose best plan depends on the values.
 	FreshPlans = customPlans + `, set_config('enable_sort', 'on', true), set_config('enable_hashjoin', 'on', true)`
 	// RangePlans is FreshPlans for a list that an index has in order. Statistics that are behind would
 	// have all of it fetched and sorted for each page.
-	RangePlans = customPlans + `, set_config('enable_sort', 'off', true), set_config('enable_hashjoin', 'off', true)`
-	// Nor may they have one side of a join kept, and searched from its start for each row of the other.
-	customPlans = `set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_material', 'off', true)`
+	RangePlans  = customPlans + `, set_config('enable_sort', 'off', true), set_config('enable_hashjoin', 'off', true)`
+	customPlans = `set_config('plan_cache_mode', 'force_custom_plan', true)`
 )
 
 // Fence ends a subquery that PostgreSQL must plan and run by itself. Merged into the outer query, it could

@@ -35,11 +35,14 @@ func (s *Scope) Restrict(st *pg.Statement, c *resource.Condition) error {
 		return nil
 	}
 	sql, err := s.condition(st, *c, "/filter/where", true)
-	st.Where(sql)
+	if err == nil {
+		s.narrow(st)
+		st.Where(sql)
+	}
 	return err
 }
 
-// condition returns an expression that is never NULL. If every match must meet it, indexes narrow st as well.
+// condition returns an expression that is never NULL. If every match must meet it, its tests join s.required.
 func (s *Scope) condition(st *pg.Statement, c resource.Condition, at string, required bool) (string, error) {
 	s.nodes++
 	if err := resource.CheckLimit("conditions in where", s.nodes, maxConditions); err != nil {
@@ -63,8 +66,10 @@ func (s *Scope) condition(st *pg.Statement, c resource.Condition, at string, req
 		return "", resource.Invalidf(at, "needs a test, such as eq or gt. A null is one left out: use exists to test for that")
 	}
 	value, err := s.value(st, c.Pointer, at+"/pointer")
-	if required {
-		s.narrow(st, c.Pointer, tests)
+	for _, t := range tests {
+		if required && t.name != "ne" && t.name != "contains" {
+			s.required = append(s.required, requirement{c.Pointer, t})
+		}
 	}
 	return `(` + strings.Join(xslices.Map(tests, func(t test) string { return t.of(st, value) }), ` AND `) + `)`, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/arbor-store/arbor/resource"
+	"github.com/arbor-store/arbor/store/internal/catalog"
 	"github.com/arbor-store/arbor/store/internal/pg"
 )
 
@@ -61,16 +62,23 @@ func (s *Scope) groupRows(st *pg.Statement, g resource.Grouping, matches string)
 		GROUP BY ` + cmp.Or(list(keys), `()`) + ` HAVING count(*) > 0`, nil
 }
 
-// groupKeys is groupRows for one indexed value. It counts the keys, and reads only the rows of those that several values share.
+// groupKeys is groupRows for one indexed value. It counts the keys, by their tallies if it can, and reads only the rows of
+// those that several values share.
 func (s *Scope) groupKeys(st *pg.Statement, g resource.Grouping, matches string) (string, error) {
 	s.countsKeys = true
 	value, err := s.value(st, g.By[0], "/by/0")
-	entries := `
-		SELECT lineage, number, text FROM (
-			SELECT *, ` + st.Arg(s.Kinds[0].Plural) + `::text AS plural FROM resource_store.indexed_values WHERE slot = ` + st.Arg(slotOf(s.Kinds[0], g.By[0])) + `
-		) r WHERE ` + matches
+	plural, slot := st.Arg(s.Kinds[0].Plural), st.Arg(slotOf(s.Kinds[0], catalog.Index{g.By[0]}))
+	matching := func(source string) string {
+		return `SELECT * FROM (SELECT *, ` + plural + `::text AS plural FROM (` + source + `) source WHERE slot = ` + slot + `) r WHERE ` + matches
+	}
+	entries := matching(`SELECT *, 1 AS count FROM resource_store.indexed_values WHERE among = 0`)
+	counts := entries
+	if s.WholeRoots {
+		counts = matching(`SELECT * FROM resource_store.tallies WHERE summed = ANY('{false,true}')`)
+	}
 	return `
-		WITH counted AS (SELECT number, text, ` + valueOfKey + ` AS value, count(*) FROM (` + entries + `) e GROUP BY number, text)
+		WITH counted AS (
+			SELECT number, text, ` + valueOfKey + ` AS value, sum(count)::bigint AS count FROM (` + counts + `) e GROUP BY number, text HAVING sum(count) > 0)
 		SELECT value AS k0, count FROM counted WHERE value IS NOT NULL
 		UNION ALL
 		SELECT shared.* FROM counted c, LATERAL (

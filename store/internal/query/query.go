@@ -24,9 +24,12 @@ type Scope struct {
 	APIVersion string
 	// Indexed means that the indexes of the one kind are whole, and may be used.
 	Indexed bool
-	Sorts   []resource.Sort
+	// WholeRoots means that no condition on a row's place tells the rows under one root apart.
+	WholeRoots bool
+	Sorts      []resource.Sort
 
-	joins []*join
+	required []requirement
+	joins    []*join
 	// countsKeys means that some groups come from an index.
 	countsKeys bool
 	// nodes and bytes measure the condition so far.

@@ -41,5 +41,5 @@ func (s *Scope) Order(st *pg.Statement, ties *table.Ordering) (_ *table.Ordering
 
 // FollowsIndex reports whether the statement reads one index, and has its order.
 func (s *Scope) FollowsIndex() bool {
-	return len(s.joins) == 1 && len(s.Sorts) > 0 && s.joins[0].pointer == s.Sorts[0].Pointer
+	return len(s.joins) == 1 && len(s.Sorts) > 0 && s.joins[0].index.Last() == s.Sorts[0].Pointer
 }
