@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
@@ -37,14 +38,17 @@ func (p Progress) Idle() bool { return p == Progress{} }
 // are not in the queue, so any number of them costs nothing. Racing another collector is safe: row
 // locks, not leadership, keep the cascade correct.
 func (s *Store) Collect(ctx context.Context) (Progress, error) {
-	var queued, rebuilding bool
+	var queued int
+	var rebuilding bool
 	err := s.read(ctx, collector, func(r *reader) error {
-		r.QueueRow(`SELECT min(id) IS NOT NULL, EXISTS (SELECT FROM resource_store.rebuilds WHERE plural > '') FROM resource_store.collection_hints`, nil, &queued, &rebuilding)
+		r.QueueRow(`
+			SELECT count(*), EXISTS (SELECT FROM resource_store.rebuilds WHERE plural > '')
+			FROM (SELECT FROM resource_store.collection_hints ORDER BY id LIMIT $1) oldest`, []any{hintsPerPass}, &queued, &rebuilding)
 		return nil
 	})
 	var progress Progress
-	if err == nil && queued {
-		progress, err = s.collectQueued(ctx)
+	if err == nil && queued > 0 {
+		progress, err = s.collectQueued(ctx, queued)
 	}
 	if err == nil && rebuilding {
 		// A busy row only puts the batch off.
@@ -56,12 +60,23 @@ func (s *Store) Collect(ctx context.Context) (Progress, error) {
 	return progress, err
 }
 
-func (s *Store) collectQueued(ctx context.Context) (Progress, error) {
+// collectQueued shares a long queue between two passes, which race as two collectors would.
+func (s *Store) collectQueued(ctx context.Context, queued int) (Progress, error) {
+	if queued < leastToHalve {
+		return s.collectOldest(ctx, hintsPerPass)
+	}
+	did, err := inHalves(new(errgroup.Group), func(int) (Progress, error) { return s.collectOldest(ctx, (queued+1)/2) })
+	return Progress{
+		Marked: did[0].Marked + did[1].Marked, Removed: did[0].Removed + did[1].Removed, Settled: did[0].Settled + did[1].Settled,
+	}, s.pool.Translate(ctx, err)
+}
+
+func (s *Store) collectOldest(ctx context.Context, hints int) (Progress, error) {
 	var p *pass
 	lock := waitForRows
 	err := s.transact(ctx, work{subject: collector.Subject, goRound: func() { lock = skipBusyRows }, body: func(t *tx) error {
 		p = &pass{tx: t, lock: lock}
-		return p.run(ctx)
+		return p.run(ctx, hints)
 	}})
 	if err != nil {
 		return Progress{}, err
@@ -120,8 +135,8 @@ type pass struct {
 
 // run works on the oldest hints. While that leaves only a few new ones, it goes on with those, so
 // that a long chain does not cost two commits for each link.
-func (p *pass) run(ctx context.Context) error {
-	hints, err := p.takeHints(ctx)
+func (p *pass) run(ctx context.Context, limit int) error {
+	hints, err := p.takeHints(ctx, limit)
 	for round := 1; err == nil; round++ {
 		before := p.Progress
 		var tombstones []*table.Row
@@ -137,13 +152,13 @@ func (p *pass) run(ctx context.Context) error {
 }
 
 // takeHints takes the oldest hints, and says for each row whether it may have live dependents.
-func (p *pass) takeHints(ctx context.Context) (map[uuid.UUID]bool, error) {
+func (p *pass) takeHints(ctx context.Context, limit int) (map[uuid.UUID]bool, error) {
 	cascading := map[uuid.UUID]bool{}
 	err := p.query(ctx, `
 		DELETE FROM resource_store.collection_hints
 		WHERE id = ANY(ARRAY(SELECT id FROM resource_store.collection_hints ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED))
 		RETURNING uid, cascading`,
-		[]any{hintsPerPass}, func(rows pgx.Rows) error {
+		[]any{limit}, func(rows pgx.Rows) error {
 			var uid [16]byte
 			var c bool
 			err := rows.Scan(&uid, &c)

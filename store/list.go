@@ -13,7 +13,6 @@ import (
 	"github.com/arbor-store/arbor/internal/fair"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store/internal/access"
-	"github.com/arbor-store/arbor/store/internal/batch"
 	"github.com/arbor-store/arbor/store/internal/pg"
 	"github.com/arbor-store/arbor/store/internal/table"
 )
@@ -138,26 +137,13 @@ func (s *Store) Related(ctx context.Context, actor resource.Actor, relation Rela
 	if len(of) < leastToHalve {
 		return s.pages(ctx, actor, q, l)
 	}
-	return s.pagesInHalves(ctx, actor, q, l)
-}
-
-// leastToHalve is how many lists are worth a second connection.
-const leastToHalve = 64
-
-// pagesInHalves reads on two connections at once, since one statement keeps only one core busy, here or in PostgreSQL.
-func (s *Store) pagesInHalves(ctx context.Context, actor resource.Actor, q Query, l listing) ([]*Page, error) {
-	first, second := l, l
-	first.keys, second.keys = l.keys[:len(l.keys)/2], l.keys[len(l.keys)/2:]
-	var pages [2][]*Page
 	both, ctx := errgroup.WithContext(ctx)
-	for i, half := range []listing{first, second} {
-		both.Go(func() (err error) {
-			defer batch.Recover(&err)
-			pages[i], err = s.pages(ctx, actor, q, half)
-			return err
-		})
-	}
-	if err := both.Wait(); err != nil {
+	pages, err := inHalves(both, func(half int) ([]*Page, error) {
+		l := l
+		l.keys = of[half*len(of)/2 : (half+1)*len(of)/2]
+		return s.pages(ctx, actor, q, l)
+	})
+	if err != nil {
 		return nil, s.pool.Translate(ctx, err)
 	}
 	return slices.Concat(pages[:]...), nil
