@@ -125,9 +125,11 @@ CREATE TABLE resource_store.indexed_values (
     CONSTRAINT indexed_values_pkey PRIMARY KEY (lineage, slot)
 );
 -- Missing values come last and ties in tree order either way, so neither is the other backwards.
-CREATE INDEX indexed_values_ascending_idx ON resource_store.indexed_values (slot, among, number, text, lineage);
-CREATE INDEX indexed_values_descending_idx ON resource_store.indexed_values (slot, among, (-number), text DESC, lineage);
+-- The predicates are always true. They hide these from lookups by lineage, which a plan for a tiny table could do by a full scan.
+CREATE INDEX indexed_values_ascending_idx ON resource_store.indexed_values (slot, among, number, text, lineage) WHERE among IS NOT NULL;
+CREATE INDEX indexed_values_descending_idx ON resource_store.indexed_values (slot, among, (-number), text DESC, lineage) WHERE among IS NOT NULL;
 CREATE STATISTICS resource_store.indexed_values_common (mcv) ON slot, among, number, text FROM resource_store.indexed_values;
+CREATE STATISTICS resource_store.indexed_values_negated ON (-number) FROM resource_store.indexed_values;
 
 -- The rows for a key and a root add up to its indexed_values at or below that root. Writers only add rows, so none waits for another.
 CREATE TABLE resource_store.tallies (

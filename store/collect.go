@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
@@ -34,7 +33,7 @@ type Progress struct {
 // Idle reports whether nothing could move, so that another pass had better wait.
 func (p Progress) Idle() bool { return p == Progress{} }
 
-// Collect makes one bounded pass over the queue of tombstones that may be able to move. Stuck ones
+// Collect makes a bounded pass, or two at once, over the queue of tombstones that may be able to move. Stuck ones
 // are not in the queue, so any number of them costs nothing. Racing another collector is safe: row
 // locks, not leadership, keep the cascade correct.
 func (s *Store) Collect(ctx context.Context) (Progress, error) {
@@ -60,20 +59,21 @@ func (s *Store) Collect(ctx context.Context) (Progress, error) {
 	return progress, err
 }
 
-// collectQueued shares a long queue between two passes, which race as two collectors would.
+// collectQueued shares a long queue between two passes, which race as two collectors would. Neither waits for the other's rows.
 func (s *Store) collectQueued(ctx context.Context, queued int) (Progress, error) {
 	if queued < leastToHalve {
-		return s.collectOldest(ctx, hintsPerPass)
+		return s.collectOldest(ctx, hintsPerPass, waitForRows)
 	}
-	did, err := inHalves(new(errgroup.Group), func(int) (Progress, error) { return s.collectOldest(ctx, (queued+1)/2) })
+	did, err := inHalves(ctx, func(ctx context.Context, _ int) (Progress, error) {
+		return s.collectOldest(ctx, (queued+1)/2, skipBusyRows)
+	})
 	return Progress{
 		Marked: did[0].Marked + did[1].Marked, Removed: did[0].Removed + did[1].Removed, Settled: did[0].Settled + did[1].Settled,
 	}, s.pool.Translate(ctx, err)
 }
 
-func (s *Store) collectOldest(ctx context.Context, hints int) (Progress, error) {
+func (s *Store) collectOldest(ctx context.Context, hints int, lock rowLock) (Progress, error) {
 	var p *pass
-	lock := waitForRows
 	err := s.transact(ctx, work{subject: collector.Subject, goRound: func() { lock = skipBusyRows }, body: func(t *tx) error {
 		p = &pass{tx: t, lock: lock}
 		return p.run(ctx, hints)

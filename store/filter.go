@@ -54,7 +54,7 @@ func (r *reader) filter(st *selection, f resource.Filter) error {
 	if f.Protected != nil {
 		st.Where(`r.protected = ` + st.Arg(*f.Protected))
 	}
-	st.Catalog, st.WholeRoots = r.kinds, hasWholeRoots(f, r.actor)
+	st.Catalog = r.kinds
 	if f.Health != nil {
 		st.Where(`coalesce(` + st.Health(st.Statement) + ` = ANY(` + st.Arg(f.Health) + `::text[]), false)`)
 	}
@@ -101,7 +101,13 @@ func isWholeKind(f resource.Filter, actor resource.Actor) bool {
 
 // hasWholeRoots reports whether the only subtrees that a filter and an actor's grants name are those of roots.
 func hasWholeRoots(f resource.Filter, actor resource.Actor) bool {
-	mayBeLower := func(under string) bool { return under != "" && strings.Count(under, "/") != 1 }
+	mayBeLower := func(under string) bool {
+		if under == "" {
+			return false
+		}
+		ref, err := resource.ParseRef(under, "")
+		return err != nil || len(ref.Names) != 1
+	}
 	return !mayBeLower(f.Under) && !slices.ContainsFunc(actor.Grants, func(g resource.Grant) bool { return mayBeLower(g.Under) })
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store/internal/catalog"
 	"github.com/arbor-store/arbor/store/internal/changelog"
@@ -14,28 +13,26 @@ import (
 	"github.com/arbor-store/arbor/store/internal/table"
 )
 
-// queueIndexes keeps the declared indexes in step with the staged changes, which must be in the table by then. The catalog was
-// checked after their rows were locked, so an index that it lacks will be built from what this transaction commits.
+// queueIndexes keeps the declared indexes in step with the staged changes, which must be in the table by then. A writer checks the
+// catalog after it has locked its rows, so an index that it does not know of will be built from what it commits. The collector does
+// not, so a removal goes by no catalog.
 func (t *tx) queueIndexes() {
 	var removed []*table.Row
-	var changed map[*catalog.Kind][]*change
+	var changed map[*catalog.Kind][]*table.Row
 	for _, c := range t.changes {
-		k := t.catalog.ByPlural(c.after.Plural())
-		switch {
-		case k == nil || k.Indexes == nil && !slices.Contains(t.catalog.Rebuilding, k.Plural):
+		switch k := t.catalog.ByPlural(c.after.Plural()); {
 		case c.kind == resource.ChangeDeleted, c.kind == changelog.MarkedAndDeleted:
 			removed = append(removed, c.after)
-		case c.mayChangeIndexes(k):
+		case k != nil && c.mayChangeIndexes(k):
 			if changed == nil {
-				changed = map[*catalog.Kind][]*change{}
+				changed = map[*catalog.Kind][]*table.Row{}
 			}
-			changed[k] = append(changed[k], c)
+			changed[k] = append(changed[k], c.after)
 		}
 	}
 	query.QueueUnindexing(t.Pipeline, removed)
-	for k, changes := range changed {
-		allNew := !slices.ContainsFunc(changes, func(c *change) bool { return c.kind != resource.ChangeCreated })
-		query.QueueIndexing(t.Pipeline, k, xslices.Map(changes, func(c *change) *table.Row { return c.after }), allNew)
+	for k, rows := range changed {
+		query.QueueIndexing(t.Pipeline, k, rows)
 	}
 }
 

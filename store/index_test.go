@@ -1,10 +1,15 @@
 package store_test
 
 import (
+	"context"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -29,6 +34,39 @@ func tiers(t *testing.T, s *store.Store, actor resource.Actor) string {
 	return strings.Join(xslices.Map(page.Groups[0], func(g resource.Group) string { return fmt.Sprintf("%s=%d", g.Keys[0], g.Count) }), " ")
 }
 
+func TestIndexThatCannotWorkIsRefused(t *testing.T) {
+	w := newWorld(t)
+	define := func(properties string, indexes ...string) resource.UpdateInput {
+		return w.redefinition("widgets", func(d *resource.DefinitionSpec) {
+			d.Indexes, d.Versions[0].Schema = indexes, []byte(`{"properties": {`+properties+`}}`)
+		})
+	}
+	const properties = `"a": {"type": "integer"}, "free": {"type": "object"}, "list": {"type": "array", "items": {"properties": {"b": {}}}}`
+	for index, want := range map[string]string{
+		"/metadata/finalizers":               "cannot be indexed",
+		"/metadata/labels/example.com/name":  "with ~1",
+		"/spec/a, -/spec/free":               "both directions",
+		"/spec/a,":                           "lacks a pointer",
+		"/spec/a, /spec/a":                   "a pointer twice",
+		"/spec/free,/spec/a":                 "listed twice",
+		"/spec/a desc":                       "nothing that a schema declares",
+		"/spec/a/":                           "nothing that a schema declares",
+		"/spec/list/0/c":                     "nothing that a schema declares",
+		"/status/phase":                      "a slot of its own",
+		"/status/controllers/stranger/phase": "allowedStatusControllerIds",
+
+		"/spec/a,/spec/free/1,/spec/free/2,/spec/free/3,/spec/free/4": "may have 4",
+		"/spec/free/" + strings.Repeat("é", 600):                      "1024 bytes",
+	} {
+		err := w.refuses(resource.Invalid, ops, define(properties, "/spec/free, /spec/a", index))
+		assert.Contains(t, err.Message, "/spec/indexes/1: ", index)
+		assert.Contains(t, err.Message, want, index)
+	}
+	sound := []string{"/spec/a", "/spec/free/any", "/spec/list/0/b", "/metadata/labels/example.com~1name", "/status/controllers/" + controller.Subject + "/phase"}
+	w.do(ops, define(properties, sound...))
+	w.do(ops, define(`"other": {}`, sound...))
+}
+
 func TestWriteThatRacesANewIndexIsInIt(t *testing.T) {
 	w := newWorld(t)
 	blue := w.Widget(w.acme, "blue")
@@ -37,6 +75,65 @@ func TestWriteThatRacesANewIndexIsInIt(t *testing.T) {
 	status.Commit()
 	w.CollectAll()
 	require.Equal(t, "blue", w.names(ops, store.Query{Filter: where(`{"pointer": "` + modelStatus + `", "eq": 7}`)}))
+}
+
+// interloper acts once, just before a statement is sent.
+type interloper struct {
+	explainer
+	statement string
+	act       func()
+}
+
+func (i *interloper) TraceBatchStart(ctx context.Context, _ *pgx.Conn, data pgx.TraceBatchStartData) context.Context {
+	if slices.ContainsFunc(data.Batch.QueuedQueries, func(q *pgx.QueuedQuery) bool { return strings.Contains(q.SQL, i.statement) }) {
+		i.act()
+	}
+	return ctx
+}
+
+func (*interloper) TraceBatchQuery(context.Context, *pgx.Conn, pgx.TraceBatchQueryData) {}
+func (*interloper) TraceBatchEnd(context.Context, *pgx.Conn, pgx.TraceBatchEndData)     {}
+
+func TestRemovalThatRacesANewIndexIsNotInIt(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue", storetest.Spec(`{"tier": "a"}`), finalized)
+	w.Delete(blue)
+	w.do(ops, removing(blue, storetest.Cleanup))
+	index := sync.OnceFunc(func() {
+		w.do(ops, w.redefinition("widgets", indexed("/spec/tier")))
+		assert.Equal(t, 1, w.number(`SELECT count(*) FROM resource_store.indexed_values`))
+	})
+	storetest.Open(t, w.URL, store.Options{Tracer: &interloper{statement: `DELETE FROM resource_store.collection_hints`, act: index}}).CollectAll()
+	require.True(t, w.Gone(blue))
+	require.Equal(t, 1, w.number(`SELECT count(*) FROM resource_store.tallies WHERE count < 0`))
+	require.Empty(t, tiers(t, w.Store, ops))
+}
+
+func TestNamesakeOfARowDeletedByHandHasItsOwnEntries(t *testing.T) {
+	w := newWorld(t)
+	w.do(ops, w.redefinition("widgets", indexed("/spec/tier")))
+	w.exec(`DELETE FROM resource_store.resources WHERE uid = $1`, w.Widget(w.acme, "blue", storetest.Spec(`{"tier": "old"}`)).UID)
+	w.Widget(w.acme, "blue", storetest.Spec(`{"tier": "new"}`))
+	require.Equal(t, `"new"=1`, tiers(t, w.Store, ops))
+}
+
+func TestWritesFindTheirEntriesByKeyWhateverTheStatistics(t *testing.T) {
+	w := newWorld(t)
+	w.exec(`ALTER TABLE resource_store.indexed_values SET (autovacuum_enabled = off)`)
+	blue := w.Widget(w.acme, "blue", storetest.Spec(`{"n": 1}`))
+	w.do(ops, w.redefinition("widgets", indexed("/spec/n", "/spec/tier", "/spec/tier, /spec/n")))
+	explained := new(explainer)
+	f := storetest.Open(t, w.URL, store.Options{Tracer: explained})
+	_, err := f.Store.Update(t.Context(), ops, rewrite(blue, storetest.Spec(`{"n": 2}`)))
+	require.NoError(t, err)
+	f.Delete(blue)
+	used := map[string]bool{}
+	for _, node := range explained.nodes() {
+		if name := node.Get("Index Name").Str; strings.HasPrefix(name, "indexed_values") {
+			used[name] = true
+		}
+	}
+	require.Equal(t, map[string]bool{"indexed_values_pkey": true}, used)
 }
 
 func TestIndexedQuestionsReadAboutAPage(t *testing.T) {
@@ -73,6 +170,7 @@ func TestIndexedQuestionsReadAboutAPage(t *testing.T) {
 	for _, q := range append(sorted,
 		store.Query{Filter: where(`{"pointer": "/spec/tier", "eq": "c"}`)},
 		store.Query{Filter: where(`{"pointer": "/spec/n", "gt": 5950}`)},
+		store.Query{Filter: where(`{"pointer": "/spec/n", "in": ` + string(storetest.JSON(rand.New(rand.NewPCG(1, 1)).Perm(6000)[:45])) + `}`), Sort: down("/spec/n")},
 		store.Query{Filter: where(`{"pointer": "/spec/tier", "eq": "c"}`), Sort: down("/spec/n")},
 	) {
 		flat(ops, q)
@@ -143,7 +241,7 @@ func TestIndexOfSeveralValuesReadsOnlyItsMatches(t *testing.T) {
 func TestBuildingAnIndexHoldsUpNoDelete(t *testing.T) {
 	w := newReferringWorld(t)
 	blue := w.Widget(w.acme, "blue")
-	w.Store.Hold(t, ops, w.redefinition("widgets", indexed("/spec/n"))).Commit()
+	w.Store.Hold(t, ops, w.redefinition("widgets", indexed("/metadata/name"))).Commit()
 	w.Delete(blue)
 	require.Equal(t, 1, w.number(`SELECT count(*) FROM resource_store.rebuilds`))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/arbor-store/arbor/internal/fair"
 	"github.com/arbor-store/arbor/resource"
@@ -137,8 +136,7 @@ func (s *Store) Related(ctx context.Context, actor resource.Actor, relation Rela
 	if len(of) < leastToHalve {
 		return s.pages(ctx, actor, q, l)
 	}
-	both, ctx := errgroup.WithContext(ctx)
-	pages, err := inHalves(both, func(half int) ([]*Page, error) {
+	pages, err := inHalves(ctx, func(ctx context.Context, half int) ([]*Page, error) {
 		l := l
 		l.keys = of[half*len(of)/2 : (half+1)*len(of)/2]
 		return s.pages(ctx, actor, q, l)

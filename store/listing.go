@@ -123,6 +123,7 @@ func (l listing) queueTotals(r *reader, st *selection, q Query, pages []*Page) e
 	if q.Count || len(q.Groupings) == 0 {
 		l.queueCount(r, st, pages)
 	}
+	st.WholeRoots = len(q.Groupings) > 0 && hasWholeRoots(q.Filter, r.actor)
 	for _, g := range q.Groupings {
 		if err := l.queueGroups(r, st, g, pages); err != nil {
 			return err

@@ -175,7 +175,7 @@ func (w *world) agrees(d dice, parent *resource.Resource, rounds int) (found int
 	for range rounds {
 		related := d.IntN(5) == 0
 		q := store.Query{Order: oneOf(d, []resource.Order{"", "", resource.OrderName, resource.OrderNewest}), First: 1000}
-		q.Filter.Under = oneOf(d, []string{"", "", "", "", w.acme.Path, parent.Path})
+		q.Filter.Under = oneOf(d, []string{"", "", "", "", "", w.acme.Path, parent.Path, "widgets/uid:" + parent.Ref()})
 		want := list(q, related).Resources
 		if d.IntN(4) > 0 {
 			q.Filter.Where = new(d.condition(2))

@@ -44,6 +44,7 @@ func TestBadQuestionsAreRefusedByName(t *testing.T) {
 		"/filter/where/pointer":              {Filter: where(`{"pointer": "spec.a", "eq": 1}`)},
 		"/filter/where/startsWith":           {Filter: where(`{"pointer": "/spec/a", "startsWith": "\u0000"}`)},
 		"/sort/0/pointer":                    {Sort: []resource.Sort{{Pointer: "/metadata/nmae"}}},
+		"a slot of its own":                  {Filter: where(`{"pointer": "/status/phase", "eq": "Ready"}`)},
 		"/by/0":                              {Groupings: []resource.Grouping{{By: []string{"/spec/~"}}}},
 		"/first":                             {Groupings: []resource.Grouping{{First: -1}}},
 		"/filter/version":                    {Filter: resource.Filter{Version: "v1"}},
@@ -57,9 +58,6 @@ func TestBadQuestionsAreRefusedByName(t *testing.T) {
 		_, err := w.Store.List(t.Context(), ops, q)
 		assert.Contains(t, []resource.Code{resource.Invalid, resource.TooLarge}, resource.CodeOf(err), want)
 		assert.ErrorContains(t, err, want)
-	}
-	for _, index := range []string{"/metadata/finalizers", "/spec/a,/metadata/finalizers", "/spec/a,/spec/b,/spec/c,/spec/d,/spec/e", "/spec/a,spec/b", "/spec/a,"} {
-		w.rejects("/spec/indexes/0", w.redefinition("widgets", indexed(index)))
 	}
 }
 

@@ -103,7 +103,7 @@ func (t *tx) deriveAgain(ctx context.Context, k *catalog.Kind, batch []address) 
 	if err := t.findAll(ctx, batch, needChange|needRemove); err != nil || k == nil {
 		return err
 	}
-	query.QueueIndexing(t.Pipeline, k, xslices.Map(t.entriesAt(batch), func(e *entry) *table.Row { return e.Row }), false)
+	query.QueueIndexing(t.Pipeline, k, xslices.Map(t.entriesAt(batch), func(e *entry) *table.Row { return e.Row }))
 	var bindings []*binding
 	for _, e := range t.entriesAt(batch) {
 		if k.Refers {

@@ -20,7 +20,7 @@ const (
 	renewInterval    = 5 * time.Second
 	standbyPoll      = 500 * time.Millisecond
 	idlePoll         = 100 * time.Millisecond
-	pruneInterval    = time.Second
+	tidyInterval     = time.Second
 	analysisInterval = 5 * time.Second
 	sweepInterval    = 5 * time.Minute
 	// passTimeout ends a pass that hangs, say on a connection that was cut without a word.
@@ -46,9 +46,9 @@ type Collector struct {
 	Retention store.Retention
 	Stats     Stats
 
-	leading                                     bool
-	renewAt, nextPrune, nextSweep, nextAnalysis time.Time
-	sweep                                       store.Sweep
+	leading                                    bool
+	renewAt, nextTidy, nextSweep, nextAnalysis time.Time
+	sweep                                      store.Sweep
 }
 
 // Stats may be read while a Collector runs.
@@ -125,23 +125,23 @@ func (c *Collector) lead(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	progress, err := c.store.Collect(ctx)
+	c.Stats.Marked.Add(int64(progress.Marked))
+	c.Stats.Removed.Add(int64(progress.Removed))
 	if err != nil {
 		return 0, err
 	}
-	c.Stats.Marked.Add(int64(progress.Marked))
-	c.Stats.Removed.Add(int64(progress.Removed))
-	more, err := c.pruneIfDue(ctx, !progress.Idle())
+	more, err := c.tidyIfDue(ctx, !progress.Idle())
 	if err != nil || more || !progress.Idle() {
 		return 0, err
 	}
 	return idlePoll, c.sweepIfDue(ctx)
 }
 
-// pruneIfDue takes one batch of pruning, and one of summing. Deletions go first, but not for ever.
-func (c *Collector) pruneIfDue(ctx context.Context, collecting bool) (more bool, err error) {
-	due := c.nextPrune
+// tidyIfDue prunes one batch of history, and sums one of tallies. Deletions go first, but not for ever.
+func (c *Collector) tidyIfDue(ctx context.Context, collecting bool) (more bool, err error) {
+	due := c.nextTidy
 	if collecting {
-		due = due.Add(pruneInterval)
+		due = due.Add(tidyInterval)
 	}
 	if time.Now().Before(due) {
 		return false, nil
@@ -149,7 +149,7 @@ func (c *Collector) pruneIfDue(ctx context.Context, collecting bool) (more bool,
 	moreHistory, pruneErr := c.store.Prune(ctx, c.Retention)
 	moreTallies, sumErr := c.store.SumTallies(ctx)
 	if more = moreHistory || moreTallies; !more {
-		c.nextPrune = time.Now().Add(pruneInterval)
+		c.nextTidy = time.Now().Add(tidyInterval)
 	}
 	return more, cmp.Or(pruneErr, sumErr)
 }

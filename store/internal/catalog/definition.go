@@ -30,9 +30,6 @@ func ParseDefinition(name string, spec json.RawMessage, old *Kind) (*Kind, error
 	for i, id := range d.AllowedStatusControllerIDs {
 		v.Name("/spec/allowedStatusControllerIds/"+strconv.Itoa(i), id)
 	}
-	for i, index := range d.Indexes {
-		checkIndex(&v, "/spec/indexes/"+strconv.Itoa(i), parseIndex(index))
-	}
 	if err := v.Err(); err != nil {
 		return nil, err
 	}
@@ -48,6 +45,7 @@ func ParseDefinition(name string, spec json.RawMessage, old *Kind) (*Kind, error
 			}
 		}
 	}
+	k.checkIndexes(&v, old)
 	return k, v.Err()
 }
 

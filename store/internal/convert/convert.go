@@ -66,7 +66,7 @@ func (c *Chain) Pointer(pointer string, from, to int) (_ string, expected bool) 
 		return pointer, true
 	}
 	p = c.routes[from][to].locate(p[1:])
-	return resource.Pointer("/spec", p...), c.expects(to, p)
+	return resource.Pointer("/spec", p...), c.shapes[to].ExpectsAt(p)
 }
 
 func (r route) locate(p path) path {
@@ -91,28 +91,9 @@ func (r route) empties(p path) bool {
 func (c *Chain) shapeAt(version int, p path) *schema.Shape {
 	shape := c.shapes[version]
 	for _, token := range p {
-		shape = below(shape, token)
+		shape = shape.Step(token)
 	}
 	return shape
-}
-
-// expects reports whether the readers of a version are prepared for something at p.
-func (c *Chain) expects(version int, p path) bool {
-	shape := c.shapes[version]
-	for _, token := range p {
-		if shape.OneType() != "array" && !shape.Expects(token) {
-			return false
-		}
-		shape = below(shape, token)
-	}
-	return true
-}
-
-func below(shape *schema.Shape, token string) *schema.Shape {
-	if shape.OneType() == "array" {
-		return shape.Item
-	}
-	return shape.Member(token)
 }
 
 // names reports whether a version declares what is at p by name.

@@ -27,7 +27,7 @@ func (l lens) visibility(p path, value any) visibility {
 	_, isObject := value.(map[string]any)
 	// The place may be that of another member, which moves there.
 	fits := slices.Equal(back.locate(there), p) && (isObject || !back.empties(there) || !slices.Equal(there, p))
-	switch known, expected := l.expects(l.own, p), l.expects(l.other, there); {
+	switch known, expected := l.shapes[l.own].ExpectsAt(p), l.shapes[l.other].ExpectsAt(there); {
 	case fits && known && expected:
 		return visible
 	case forth.empties(p):

@@ -71,7 +71,7 @@ func (s *Scope) groupKeys(st *pg.Statement, g resource.Grouping, matches string)
 	matching := func(source string) string {
 		return `SELECT * FROM (SELECT *, ` + plural + `::text AS plural FROM (` + source + `) source WHERE slot = ` + slot + `) r WHERE ` + matches
 	}
-	entries := matching(`SELECT *, 1 AS count FROM resource_store.indexed_values WHERE among = 0`)
+	entries := matching(`SELECT *, 1 AS count FROM resource_store.indexed_values WHERE ` + ofOnePointer)
 	counts := entries
 	if s.WholeRoots {
 		counts = matching(`SELECT * FROM resource_store.tallies WHERE summed = ANY('{false,true}')`)

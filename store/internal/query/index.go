@@ -18,6 +18,9 @@ func slotOf(k *catalog.Kind, index catalog.Index) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]))
 }
 
+// ofOnePointer is true of the entries of an index that has no leading values.
+const ofOnePointer = `among = 0`
+
 // amongOf returns the column among for the leading values of an index. Values that are equal have the same.
 func amongOf(values []string) string {
 	if len(values) == 0 {
@@ -27,7 +30,7 @@ func amongOf(values []string) string {
 }
 
 // QueueIndexing makes the entries of rows of one kind agree with the table. Those that already do are not written.
-func QueueIndexing(p *pg.Pipeline, k *catalog.Kind, rows []*table.Row, allNew bool) {
+func QueueIndexing(p *pg.Pipeline, k *catalog.Kind, rows []*table.Row) {
 	if len(k.Indexes) == 0 {
 		QueueUnindexing(p, rows)
 		return
@@ -44,13 +47,11 @@ func QueueIndexing(p *pg.Pipeline, k *catalog.Kind, rows []*table.Row, allNew bo
 	number, text := keyOf(`v.value`)
 	eachRow := `unnest(` + uids + `::uuid[]) c (uid), ` + table.Lookup(`c.uid`)
 	entries := `SELECT v.slot, v.among, ` + number + `, ` + text + ` FROM (VALUES ` + list(ofIndexes) + `) v (slot, among, value)`
-	if !allNew {
-		p.Queue(tallied(`
-			DELETE FROM resource_store.indexed_values WHERE ctid = ANY(ARRAY(
-				SELECT stale.ctid FROM `+eachRow+`, LATERAL (
-					SELECT ctid FROM resource_store.indexed_values
-					WHERE lineage = r.lineage AND (slot, among, number, text) NOT IN (`+entries+`)`+pg.Fence+`) stale))`, `-`), st.Args...)
-	}
+	p.Queue(tallied(`
+		DELETE FROM resource_store.indexed_values WHERE ctid = ANY(ARRAY(
+			SELECT stale.ctid FROM `+eachRow+`, LATERAL (
+				SELECT ctid FROM resource_store.indexed_values
+				WHERE lineage = r.lineage AND (slot, among, number, text) NOT IN (`+entries+`)`+pg.Fence+`) stale))`, `-`), st.Args...)
 	p.Queue(tallied(`
 		INSERT INTO resource_store.indexed_values (slot, among, number, text, lineage)
 		SELECT e.*, r.lineage FROM `+eachRow+`, LATERAL (`+entries+`) e

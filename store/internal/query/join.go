@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,17 +83,23 @@ func (s *Scope) narrow(st *pg.Statement) {
 }
 
 // bestCompound returns the longest index of several values that serves the first sort, or else a requirement. It may be nil.
-func (s *Scope) bestCompound() (best catalog.Index) {
-	sorts := func(index catalog.Index) bool { return len(s.Sorts) > 0 && s.Sorts[0].Pointer == index.Last() }
+func (s *Scope) bestCompound() catalog.Index {
+	var forSort, forRequirement catalog.Index
 	for _, index := range s.Kinds[0].Indexing() {
-		serves := sorts(index) || slices.ContainsFunc(s.required, func(r requirement) bool { return r.pointer == index.Last() })
-		switch {
-		case len(index) == 1 || !serves || slices.ContainsFunc(index.Leading(), func(pointer string) bool { return s.mustEqual(pointer) == nil }):
-		case best == nil, sorts(index) && !sorts(best), sorts(index) == sorts(best) && len(index) > len(best):
-			best = index
+		if len(index) == 1 || slices.ContainsFunc(index.Leading(), func(pointer string) bool { return s.mustEqual(pointer) == nil }) {
+			continue
+		}
+		if len(index) > len(forSort) && len(s.Sorts) > 0 && s.Sorts[0].Pointer == index.Last() {
+			forSort = index
+		}
+		if len(index) > len(forRequirement) && slices.ContainsFunc(s.required, func(r requirement) bool { return r.pointer == index.Last() }) {
+			forRequirement = index
 		}
 	}
-	return best
+	if forSort != nil {
+		return forSort
+	}
+	return forRequirement
 }
 
 func (j *join) around(st *pg.Statement, t test) string {
@@ -113,8 +120,11 @@ func (j *join) around(st *pg.Statement, t test) string {
 	case t.name == "eq":
 		return is(`=`, keys[0].number) + ` AND ` + text + ` = ` + st.Arg(keys[0].text)
 	case t.name == "in":
-		return j.name + `.number = ANY(` + st.Arg(xslices.Map(keys, func(k key) string { return k.number })) + `::text[]::numeric[]) AND ` +
-			text + ` = ANY(` + st.Arg(xslices.Map(keys, func(k key) []byte { return k.text })) + `)`
+		// The planner reckons with a search for each number and text, so none may repeat.
+		numbers, texts := xslices.Map(keys, func(k key) string { return k.number }), xslices.Map(keys, func(k key) []byte { return k.text })
+		slices.Sort(numbers)
+		slices.SortFunc(texts, bytes.Compare)
+		return j.name + `.number = ANY(` + st.Arg(slices.Compact(numbers)) + `::text[]::numeric[]) AND ` + text + ` = ANY(` + st.Arg(slices.CompactFunc(texts, bytes.Equal)) + `)`
 	case t.name == "startsWith":
 		return is(`=`, forText) + ` AND ` + text + ` BETWEEN ` + st.Arg(keys[0].text) + ` AND ` + st.Arg(append(slices.Clone(keys[0].text), 0xff))
 	case keys[0].number == forText && below:

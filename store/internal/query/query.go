@@ -80,10 +80,9 @@ func isTime(pointer string) bool {
 	return pointer == "/metadata/createdAt" || pointer == "/metadata/updatedAt" || pointer == "/metadata/deletionTimestamp"
 }
 
-const maxPointerBytes = 1024
-
 var (
 	member     = regexp.MustCompile(`^(/metadata)?/[^/]*`)
+	inStatus   = regexp.MustCompile(`^/status($|/controllers($|/))`)
 	arrayIndex = regexp.MustCompile(`^(0|[1-9][0-9]*)$`)
 )
 
@@ -97,8 +96,10 @@ func (s *Scope) value(st *pg.Statement, pointer, at string) (string, error) {
 	start := member.FindString(pointer)
 	if members[start] == "" || !jsontext.Pointer(pointer).IsValid() {
 		v.Add(at, "%.120q is not a JSON Pointer into a manifest, such as /spec/replicas or /metadata/name", pointer)
+	} else if start == "/status" && !inStatus.MatchString(pointer) {
+		v.Add(at, "%.120q %s", pointer, catalog.StatusHint)
 	}
-	if err := cmp.Or(v.Err(), resource.CheckLimit("bytes in a pointer", len(pointer), maxPointerBytes),
+	if err := cmp.Or(v.Err(), resource.CheckLimit("bytes in a pointer", len(pointer), catalog.MaxPointerBytes),
 		resource.CheckLimit("steps in a pointer", strings.Count(pointer, "/"), resource.MaxJSONDepth)); err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 
 	"github.com/arbor-store/arbor/resource"
@@ -39,7 +40,10 @@ func (s *Scope) Order(st *pg.Statement, ties *table.Ordering) (_ *table.Ordering
 	return ties.After(keys, fmt.Sprintf("s%08x", crc32.ChecksumIEEE(pg.JSON(s.Sorts)))), beside, nil
 }
 
-// FollowsIndex reports whether the statement reads one index, and has its order.
+// FollowsIndex reports whether the statement reads one stretch of one index, and has its order.
 func (s *Scope) FollowsIndex() bool {
-	return len(s.joins) == 1 && len(s.Sorts) > 0 && s.joins[0].index.Last() == s.Sorts[0].Pointer
+	if len(s.joins) != 1 || len(s.Sorts) == 0 || s.joins[0].index.Last() != s.Sorts[0].Pointer {
+		return false
+	}
+	return !slices.ContainsFunc(s.required, func(r requirement) bool { return r.pointer == s.Sorts[0].Pointer && r.name == "in" })
 }

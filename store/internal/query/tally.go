@@ -7,11 +7,12 @@ const TalliesPerSum = 5000
 
 // tallied has a statement that inserts entries, or deletes them, also count them with a sign.
 func tallied(statement, sign string) string {
+	const root = `concat(split_part(lineage, ',', 1), ',', split_part(lineage, ',', 2), ',')`
 	return `
 		WITH entries AS (` + statement + ` RETURNING *)
 		INSERT INTO resource_store.tallies (slot, number, text, lineage, count)
-		SELECT slot, number, text, concat(split_part(lineage, ',', 1), ',', split_part(lineage, ',', 2), ','), ` + sign + `count(*)
-		FROM entries WHERE among = 0 GROUP BY 1, 2, 3, 4`
+		SELECT slot, number, text, ` + root + `, ` + sign + `count(*)
+		FROM entries WHERE ` + ofOnePointer + ` GROUP BY 1, 2, 3, 4`
 }
 
 // QueueSumming replaces tallies with their sums, and tells how many new ones it took. It changes no count.

@@ -94,6 +94,25 @@ func (s *Shape) Expects(member string) bool {
 	return s == nil || s.Names(member) || s.Member(member) != nil || s.Allows("object") && len(s.Members) == 0 && !s.Closed
 }
 
+// ExpectsAt is Expects for each step of a path.
+func (s *Shape) ExpectsAt(path []string) bool {
+	for _, token := range path {
+		if s.OneType() != "array" && !s.Expects(token) {
+			return false
+		}
+		s = s.Step(token)
+	}
+	return true
+}
+
+// Step returns the shape that one token of a JSON Pointer leads to.
+func (s *Shape) Step(token string) *Shape {
+	if s.OneType() == "array" {
+		return s.Item
+	}
+	return s.Member(token)
+}
+
 // shapes are those of one schema, by the nodes that they are made of.
 type shapes struct {
 	byNodes map[string]*Shape
