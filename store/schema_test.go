@@ -57,11 +57,11 @@ func TestRuleSeesTheSpecThatItReplaces(t *testing.T) {
 func TestCostlyValidationSharesNoTransaction(t *testing.T) {
 	w := newWorld(t)
 	w.do(ops, w.redefinition("widgets", withSchema(`{"properties": {"l": {"type": "array", "items": {"type": "integer"},
-		"x-kubernetes-validations": [{"rule": "self.all(a, self.all(b, a == b))"}]}}}`)))
+		"x-kubernetes-validations": [{"rule": "sets.contains(self, self)"}]}}}`)))
 	zeros := func(n int) storetest.Option { return storetest.Spec(`{"l": [0` + strings.Repeat(",0", n-1) + `]}`) }
 	w.Widget(w.acme, "first")
 
-	done := w.together(w.widgetInput("a", zeros(3)), w.widgetInput("costly", zeros(160)), w.widgetInput("endless", zeros(20_000)), w.widgetInput("b"))
+	done := w.together(w.widgetInput("a", zeros(3)), w.widgetInput("costly", zeros(400)), w.widgetInput("endless", zeros(20_000)), w.widgetInput("b"))
 	require.Contains(t, wantCode(t, resource.Invalid, <-done[2]).Message, "/spec/l: the rule")
 	require.NoError(t, cmp.Or(<-done[0], <-done[1], <-done[3]))
 	const commits = `SELECT count(DISTINCT xmin::text) FROM resource_store.resources WHERE name = ANY($1)`
