@@ -39,8 +39,8 @@ func (s *site) load(ctx context.Context) error {
 
 // define gives gadgets two indexes and a reference. That one does not restrict, so only the store of guards has any that do.
 func (s *site) define(ctx context.Context) error {
-	const reference = `"properties": {"uses": {"type": "string", "x-arbor-ref": {"to": "widgets", "onDelete": "ignore"}},`
-	gadgets := arbor.DefinitionOf("Gadget", "Widget", strings.Replace(fixture.SpecSchema, `"properties": {`, reference, 1))
+	const members = `"properties": {"weight": {"type": "integer"}, "uses": {"type": "string", "x-arbor-ref": {"to": "widgets", "onDelete": "ignore"}},`
+	gadgets := arbor.DefinitionOf("Gadget", "Widget", strings.Replace(fixture.SpecSchema, `"properties": {`, members, 1))
 	if err := s.Put(arbor.Definition("Widget", "Organization"), withMember(gadgets, `"indexes":["/spec/replicas","/spec/weight"]`)); err != nil {
 		return err
 	}
