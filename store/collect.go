@@ -202,7 +202,7 @@ func (p *pass) advance(ctx context.Context, tombstones []*table.Row, cascading m
 	}
 	for _, lock := range []rowLock{takeIdleRows, p.lock} {
 		owners := slices.DeleteFunc(slices.Clone(tombstones), func(r *table.Row) bool { return !holds[r.UID].unreached })
-		if len(owners) == 0 || p.Marked == tombstonesPerPass {
+		if len(owners) == 0 {
 			break
 		}
 		for _, owner := range owners {
@@ -210,6 +210,10 @@ func (p *pass) advance(ctx context.Context, tombstones []*table.Row, cascading m
 		}
 		if err := p.cascade(ctx, owners, lock); err != nil {
 			return nil, err
+		}
+		if p.Marked == tombstonesPerPass {
+			// The owners stay queued, and the next pass starts by inspecting them, which is slow for one with many dependents.
+			break
 		}
 		if holds, err = p.inspect(ctx, tombstones, cascading); err != nil {
 			return nil, err
