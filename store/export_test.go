@@ -82,6 +82,8 @@ func stepFor(actor resource.Actor, input any) (step, error) {
 		return newCreateStep(in)
 	case resource.UpdateInput:
 		return newUpdateStep(in)
+	case resource.ApplyInput:
+		return newApplyStep(in)
 	case resource.DeleteInput:
 		return newDeleteStep(in)
 	case resource.StatusInput:

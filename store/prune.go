@@ -57,7 +57,11 @@ type pruner struct {
 	input resource.PruneInput
 	// staying has what the transaction wrote, and what it was told to keep.
 	staying map[uuid.UUID]bool
+	// keptPaths also covers a resource that another transaction creates after they were looked up.
+	keptPaths map[table.Lineage]bool
 }
+
+func (p *pruner) stays(r *table.Row) bool { return p.staying[r.UID] || p.keptPaths[r.Lineage] }
 
 func (p *pruner) run(ctx context.Context) error {
 	if err := p.findStaying(ctx); err != nil {
@@ -88,7 +92,7 @@ func (p *pruner) run(ctx context.Context) error {
 }
 
 func (p *pruner) findStaying(ctx context.Context) error {
-	p.staying = map[uuid.UUID]bool{}
+	p.staying, p.keptPaths = map[uuid.UUID]bool{}, map[table.Lineage]bool{}
 	for _, result := range p.Results {
 		p.staying[cmp.Or(result.After, result.Before).UID] = true
 	}
@@ -101,7 +105,7 @@ func (p *pruner) findStaying(ctx context.Context) error {
 		}
 		// One whose kind is not registered does not exist.
 		if a, err := addressOf(p.catalog, ref, at); err == nil {
-			kept = append(kept, a)
+			kept, p.keptPaths[a.below] = append(kept, a), true
 		} else if !errors.Is(err, resource.NotFound) {
 			return err
 		}
@@ -161,7 +165,7 @@ func (p *pruner) lockOwn(ctx context.Context) (own []*table.Row, _ error) {
 	}
 	for _, e := range entries {
 		switch all := p.managers[e.UID]; {
-		case e.Deleting() || all[p.input.Manager] == nil:
+		case e.Deleting() || p.stays(e.Row) || all[p.input.Manager] == nil:
 		case len(all) > 1:
 			p.noteApplied(e.UID, p.input.Manager, nil)
 			p.spare(e.Path, "it is left to "+strings.Join(slices.Sorted(maps.Keys(all)), " and "))
@@ -205,7 +209,7 @@ func (p *pruner) checkCascade(ctx context.Context, a access.Rights, own []*table
 			if err != nil {
 				return err
 			}
-			if managed || p.staying[row.UID] {
+			if managed || p.stays(row) {
 				held = append(held, byUID[row.UID])
 			}
 			if !a.Reads(row.Lineage) {

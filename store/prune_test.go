@@ -86,6 +86,44 @@ func TestPruneNeverTakesWhatIsStillHeld(t *testing.T) {
 	require.Empty(t, result.Spared)
 }
 
+// startPrune is startWaiting for a prune that keeps one path.
+func (w *world) startPrune(keep string) <-chan error {
+	w.t.Helper()
+	return w.startWaiting(func() error {
+		_, err := w.Store.PruneApplied(w.t.Context(), ops, resource.PruneInput{Manager: "ci", Keep: []string{keep}})
+		return err
+	})
+}
+
+func TestPruneKeepsAPathThatIsAppliedWhileItRuns(t *testing.T) {
+	w := newWorld(t)
+	w.prune(ops, folder(w.widgetInput("old")))
+	late := w.Store.Hold(t, ops, managed("ci", w.widgetInput("late")))
+	conn := w.Connect()
+	// The prune queues behind this lock once it has looked for what to keep, and before it lists its manager's own.
+	gate := w.startWaiting(func() error {
+		_, err := conn.Exec(t.Context(), `DO $$ BEGIN LOCK TABLE resource_store.applied; END $$`)
+		return err
+	})
+	pruned := w.startPrune(late.After.Path)
+	late.Commit()
+
+	require.NoError(t, <-gate)
+	require.NoError(t, <-pruned)
+	require.Equal(t, 1, w.stored("widgets"))
+	require.False(t, w.at(late.After.Path).Deleting())
+}
+
+func TestPruneDoesNotCascadeToAKeptPathThatIsCreatedWhileItRuns(t *testing.T) {
+	w := newWorld(t)
+	w.prune(ops, folder(w.widgetInput("old")))
+	late := w.Store.Hold(t, ops, gadgetOf("old", "late"))
+	pruned := w.startPrune(late.After.Path)
+	late.Commit()
+
+	require.Contains(t, wantCode(t, resource.InUse, <-pruned).Message, late.After.Path)
+}
+
 func TestPruneKeepsToItsPlaceAndItsRights(t *testing.T) {
 	w := newWorld(t)
 	ann, editor := writerUnder(w.acme.Path), writerUnder(w.acme.Path)
