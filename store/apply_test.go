@@ -121,22 +121,6 @@ func TestRacingAppliesCreateOnce(t *testing.T) {
 	require.Len(t, w.recorded()[w.at("widgets/acme/blue").UID], 20)
 }
 
-// startWaiting runs a call that must wait for a lock, and returns once it does.
-func (w *world) startWaiting(call func() error) <-chan error {
-	w.t.Helper()
-	const waiting = `SELECT count(DISTINCT pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-		WHERE datname = current_database() AND NOT granted AND waitstart < clock_timestamp() - interval '100ms'`
-	before, done := w.number(waiting), make(chan error, 1)
-	go func() { done <- call() }()
-	storetest.Await(w.t, "the call waits for a lock", func() bool {
-		if len(done) > 0 {
-			w.t.Fatalf("the call did not wait, and returned %v", <-done)
-		}
-		return w.number(waiting) > before
-	})
-	return done
-}
-
 // loseRacesForNames makes so many inserts fail as if another had just taken the name, and every insert of the name "never".
 func (w *world) loseRacesForNames(races int) {
 	w.exec(`CREATE SEQUENCE attempts;

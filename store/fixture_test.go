@@ -107,14 +107,18 @@ func wantCode(t *testing.T, code resource.Code, err error) resource.Error {
 }
 
 // start does an operator's write in the background.
-func (w *world) start(input any) <-chan error { return w.startAs(ops, input) }
+func (w *world) start(input any) <-chan error { return inBackground(w.writing(ops, input)) }
 
-func (w *world) startAs(actor resource.Actor, input any) <-chan error {
-	done := make(chan error, 1)
-	go func() {
+func (w *world) writing(actor resource.Actor, input any) func() error {
+	return func() error {
 		_, err := w.try(actor, input)
-		done <- err
-	}()
+		return err
+	}
+}
+
+func inBackground(call func() error) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- call() }()
 	return done
 }
 
@@ -126,10 +130,16 @@ func (w *world) startBlocked(input any) <-chan error {
 
 func (w *world) startBlockedAs(actor resource.Actor, input any) <-chan error {
 	w.t.Helper()
-	before, done := w.lockWaiters(), w.startAs(actor, input)
-	storetest.Await(w.t, "the write waits for a lock", func() bool {
+	return w.startWaiting(w.writing(actor, input))
+}
+
+// startWaiting runs a call that must wait for a lock, and returns once it does.
+func (w *world) startWaiting(call func() error) <-chan error {
+	w.t.Helper()
+	before, done := w.lockWaiters(), inBackground(call)
+	storetest.Await(w.t, "the call waits for a lock", func() bool {
 		if len(done) > 0 {
-			w.t.Fatalf("the write did not wait, and returned %v", <-done)
+			w.t.Fatalf("the call did not wait, and returned %v", <-done)
 		}
 		return w.lockWaiters() > before
 	})

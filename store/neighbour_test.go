@@ -164,7 +164,7 @@ func TestWritesQueuedOnOneRowLeaveOthersRoomToWait(t *testing.T) {
 	blue, theirs := w.Widget(w.acme, "blue"), w.Widget(organization, "theirs")
 	w.Store.Hold(t, ops, statusOf(blue, `1`))
 	for range 40 {
-		w.startAs(loud, rewrite(blue))
+		inBackground(w.writing(loud, rewrite(blue)))
 	}
 	storetest.Await(t, "their share of the pool waits for the row", func() bool { return w.lockWaiters() >= w.Store.Stats().MaxConnections/4 })
 

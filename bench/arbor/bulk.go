@@ -22,12 +22,17 @@ var (
 
 // Load creates n resources through transactions.
 func (c Client) Load(ctx context.Context, bulk Bulk, n int, resource func(i int) New) error {
+	return c.Transact(ctx, bulk, n, `"CREATED"`, func(i int) string { return `{"create":` + resource(i).Input() + `}` })
+}
+
+// Transact is Load for any operations, given as JSON. The answer must have a text once for each.
+func (c Client) Transact(ctx context.Context, bulk Bulk, n int, each string, operation func(i int) string) error {
 	return load.Each(ctx, bulk.Clients, (n+bulk.Size-1)/bulk.Size, func(batch int) error {
 		var operations []string
 		for i := batch * bulk.Size; i < min(n, (batch+1)*bulk.Size); i++ {
-			operations = append(operations, `{"create":`+resource(i).Input()+`}`)
+			operations = append(operations, operation(i))
 		}
-		return c.Send(transaction.With(`{"operations":[`+strings.Join(operations, ",")+`]}`), load.Contains(`"CREATED"`, len(operations)))
+		return c.Send(transaction.With(`{"operations":[`+strings.Join(operations, ",")+`]}`), load.Contains(each, len(operations)))
 	})
 }
 

@@ -91,7 +91,7 @@ func (r *run) twins(ctx context.Context) error {
 	if err := r.LoadTree(ctx, tree, tree.Gadget); err != nil {
 		return err
 	}
-	const generic, typed = `uid name revision spec`, `uid name revision spec { image replicas size ports env description }`
+	const generic, typed = `uid name revision spec`, `uid name revision spec { ` + fixture.SpecMembers + ` }`
 	for _, twin := range []struct {
 		what, generic, typed string
 		runs, specs          int

@@ -118,16 +118,6 @@ func report(path string, ready bool) string {
 	return fmt.Sprintf(`{"updateStatus":{"ref":%q,"status":{"observedGeneration":1,"conditions":[{"type":"Ready","status":%t},{"type":"Stalled","status":%t}]}}}`, path, ready, !ready)
 }
 
-var transaction = load.NewOperation(`mutation($operations: [Operation!]!) { transaction(operations: $operations) { outcome } }`)
-
-// transact is Load for any operations.
 func transact(ctx context.Context, c arbor.Client, n int, operation func(i int) string) error {
-	size := arbor.Parallel.Size
-	return load.Each(ctx, arbor.Parallel.Clients, (n+size-1)/size, func(batch int) error {
-		var list []string
-		for i := batch * size; i < min(n, (batch+1)*size); i++ {
-			list = append(list, operation(i))
-		}
-		return c.Send(transaction.With(`{"operations":[`+strings.Join(list, ",")+`]}`), load.Contains(`"outcome"`, len(list)))
-	})
+	return c.Transact(ctx, arbor.Parallel, n, `"outcome"`, operation)
 }

@@ -2,9 +2,7 @@
 package apitest
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -76,17 +74,7 @@ func (c Client) Do(query string, variables Vars) gjson.Result {
 	c.T.Helper()
 	body, err := json.Marshal(map[string]any{"query": query, "variables": variables})
 	require.NoError(c.T, err)
-	req, err := http.NewRequestWithContext(c.T.Context(), http.MethodPost, c.URL+"/graphql", bytes.NewReader(body))
-	require.NoError(c.T, err)
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Authorization", "Bearer "+c.Token)
-	resp, err := http.DefaultClient.Do(req)
-	require.NoError(c.T, err)
-	defer resp.Body.Close() //nolint:errcheck // It was only read.
-	answer, err := io.ReadAll(resp.Body)
-	require.NoError(c.T, err)
-	require.True(c.T, json.Valid(answer), "not JSON: %.500s", answer)
-	return gjson.ParseBytes(answer)
+	return c.Post(string(body)).Result
 }
 
 // Data returns the data of a response that must have no errors.

@@ -1,6 +1,7 @@
 package apitest
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -37,7 +38,7 @@ func (c Client) Send(method, query string, body io.Reader, headers ...string) An
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	text, err := io.ReadAll(resp.Body)
 	require.NoError(c.T, err)
-	require.True(c.T, gjson.ValidBytes(text), "not JSON: %.500s", text)
+	require.True(c.T, json.Valid(text), "not JSON: %.500s", text)
 	return Answer{gjson.ParseBytes(text), resp.StatusCode, resp.Header}
 }
 
