@@ -58,6 +58,30 @@ func TestStuckTombstonesDelayNoOtherDeletion(t *testing.T) {
 	require.NoError(t, w.Store.RefreshStatistics(t.Context()))
 }
 
+func TestCascadeGoesOnAfterAFullPass(t *testing.T) {
+	w := newWorld(t)
+	blue := w.Widget(w.acme, "blue")
+	gadgets := w.createMany(store.TombstonesPerPass+10, func(_ int, name string) resource.CreateInput { return storetest.Input("Gadget", blue, name) })
+	held := w.Gadget(blue, "held", finalized)
+	w.Delete(w.acme)
+
+	progress, err := w.Store.Collect(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, store.TombstonesPerPass, progress.Marked)
+	require.False(t, w.Gone(blue))
+
+	w.CollectAll()
+	require.Equal(t, 1, w.stored("gadgets"))
+	require.True(t, w.Get(held).Deleting())
+	w.Release(held, storetest.Cleanup)
+	w.CollectAll()
+	require.True(t, w.Gone(w.acme))
+	recorded := w.recorded()
+	for _, g := range gadgets {
+		require.Equal(t, []resource.ChangeType{resource.ChangeCreated, resource.ChangeMarkedForDeletion, resource.ChangeDeleted}, recorded[g.UID])
+	}
+}
+
 func (w *world) sweep() (walk store.Sweep) {
 	for !walk.Done {
 		var err error

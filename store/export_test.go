@@ -15,6 +15,9 @@ import (
 	"github.com/arbor-store/arbor/store/internal/pg"
 )
 
+// TombstonesPerPass is the most that one pass of the collector marks.
+const TombstonesPerPass = tombstonesPerPass
+
 // Held is a write that has been sent and holds its locks, in a transaction that is still open.
 type Held struct {
 	resource.Result

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/arbor-store/arbor/internal/testkit/storetest"
+	"github.com/arbor-store/arbor/internal/xslices"
 	"github.com/arbor-store/arbor/resource"
 	"github.com/arbor-store/arbor/store"
 )
@@ -173,6 +174,32 @@ func TestRelationsOfALiveResource(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{w.acme.Path, child.Path}, pathsOf(ancestors[0]))
 	require.Empty(t, ancestors[1])
+}
+
+func TestRelationReadInHalvesEqualsItOneByOne(t *testing.T) {
+	w := newWorld(t)
+	widgets := w.widgets(65, w.acme)
+	w.createMany(200, func(i int, name string) resource.CreateInput {
+		return storetest.Input("Gadget", widgets[i*i%len(widgets)], name, storetest.OwnedBy(widgets[i%len(widgets)]))
+	})
+	uids := xslices.Map(widgets, func(r *resource.Resource) uuid.UUID { return r.UID })
+	for _, relation := range []store.Relation{store.Children, store.Dependents} {
+		read := func(of ...uuid.UUID) []store.Page {
+			pages, err := w.Store.Related(t.Context(), ops, relation, of, store.Query{First: 3, Count: true})
+			require.NoError(t, err)
+			return xslices.Map(pages, func(p *store.Page) store.Page {
+				return store.Page{Resources: p.Resources, HasNext: p.HasNext, Total: p.Total}
+			})
+		}
+		var alone []store.Page
+		total := 0
+		for i, uid := range uids {
+			alone = append(alone, read(uid)...)
+			total += alone[i].Total
+		}
+		require.GreaterOrEqual(t, total, 200)
+		require.Equal(t, alone, read(uids...))
+	}
 }
 
 func TestBudgetBoundsAllReadsOfARequest(t *testing.T) {
