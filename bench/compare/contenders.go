@@ -78,7 +78,14 @@ func enterPostGraphile(ctx context.Context, o options) (contender, error) {
 func enterFloor(o options) contender {
 	const setup = "the floor: for lists, Arbor's own statements; otherwise one statement and commit for a row and its record"
 	return contender{floorName, setup, func(ctx context.Context, dir string, p plan) error {
-		figures, err := floor.Rows(ctx, *o.build, dir, o.tree(), o.duration())
+		if p.workloads[0].name == topName {
+			rates, err := floor.Top(ctx, *o.build, dir, o.items(), p.repeats, o.duration())
+			for _, rate := range rates {
+				p.record(topName, rate)
+			}
+			return err
+		}
+		figures, err := floor.Rows(ctx, *o.build, dir, o.tree(), o.duration(), *o.arrivals)
 		if err != nil {
 			return err
 		}
@@ -88,7 +95,9 @@ func enterFloor(o options) contender {
 			return err
 		})
 		for _, w := range p.workloads {
-			p.record(w.name, figures[w.name])
+			if figure, ok := figures[w.name]; ok {
+				p.record(w.name, figure)
+			}
 		}
 		return err
 	}}

@@ -49,7 +49,7 @@ var (
 	graphQLServers = []string{arborName, postgraphileName}
 )
 
-const mixedName = "mixed"
+const mixedName, topName = "mixed", "top"
 
 var mainStage = stage{workloads: []workload{
 	{"create", "create, 16 clients", perSecond, everySystem, (*turn).warmUp, (*turn).create, []target{{betterPeer, 2.5}}, limit{}},
@@ -65,7 +65,7 @@ var mainStage = stage{workloads: []workload{
 	{"delete", "delete the tree", milliseconds, controlPlanes, (*turn).needTree, (*turn).delete, []target{{kubernetesName, 30}}, limit{}},
 	{"memory", "server memory after those", megabytes, everyServer, (*turn).needUse, memory(false), []target{{betterPeer, 3}}, limit{}},
 	{"total-memory", "memory with the database", megabytes, everyServer, (*turn).needUse, memory(true), nil, limit{}},
-	{mixedName, "mixed, 99th percentile", milliseconds, everyServer, (*turn).needMixedTree, (*turn).mixed, []target{{betterPeer, 2}}, limit{}},
+	{mixedName, "mixed, 99th percentile", milliseconds, everySystem, (*turn).needMixedTree, (*turn).mixed, []target{{betterPeer, 2}}, limit{}},
 	{"rules", "create under 30 rules, 20 defaults", perSecond, controlPlanes, (*turn).needRules, (*turn).createUnderRules, []target{{kubernetesName, 3}}, limit{}},
 	{"controller", "1,000 created and made ready", milliseconds, controlPlanes, (*turn).needController, (*turn).converge, []target{{kubernetesName, 3}}, limit{}},
 	{"large-status", "status write on 50 KB specs", perSecond, controlPlanes, (*turn).needDashboards, (*turn).largeStatus, []target{{kubernetesName, 5}}, limit{"status", 1.5}},
@@ -78,7 +78,7 @@ var historyStage = stage{startOnce: true, workloads: []workload{
 
 // itemStage runs only when it is asked for by name.
 var itemStage = stage{startOnce: true, workloads: []workload{
-	{"top", "top 50 of 100,000, 16 clients", perSecond, graphQLServers, (*turn).needItems, (*turn).top, []target{{postgraphileName, 2}}, limit{}},
+	{topName, "top 50 of 100,000, 16 clients", perSecond, []string{arborName, postgraphileName, floorName}, (*turn).needItems, (*turn).top, []target{{postgraphileName, 2}}, limit{}},
 	{"counts", "counts by a value over 100,000", milliseconds, everyServer, (*turn).needItems, (*turn).countSizes, []target{{postgraphileName, 1}, {kubernetesName, 20}}, limit{}},
 }}
 

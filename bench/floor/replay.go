@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/arbor-store/arbor/bench/arbor"
 	"github.com/arbor-store/arbor/bench/fixture"
@@ -27,11 +28,7 @@ func Lists(ctx context.Context, build arbor.Build, dir string, tree fixture.Tree
 	for workload, read := range map[string]func() error{
 		"page": s.Page, "tree": func() error { return s.Tree(false) }, "specs": func() error { return s.Tree(true) },
 	} {
-		log, err := postgres.Overhear(ctx, s.DatabaseURL, dir, read)
-		if err != nil {
-			return nil, err
-		}
-		script, defines, err := toScript(log)
+		script, defines, err := overhear(ctx, s, dir, read)
 		if err != nil {
 			return nil, err
 		}
@@ -40,6 +37,36 @@ func Lists(ctx context.Context, build arbor.Build, dir string, tree fixture.Tree
 		}
 	}
 	return times, nil
+}
+
+// Top has Arbor load so many items and rank them, and returns the rate at which pgbench then repeats those statements, in each of some rounds.
+func Top(ctx context.Context, build arbor.Build, dir string, items, rounds int, duration time.Duration) ([]float64, error) {
+	s, err := build.StartSystem(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Stop()
+	if err := s.Fill(ctx, fixture.Items, items); err != nil {
+		return nil, err
+	}
+	if err := postgres.AwaitQuiet(ctx, s.DatabaseURL); err != nil {
+		return nil, err
+	}
+	script, defines, err := overhear(ctx, s, dir, func() error { return s.Top("M", load.Contains(fixture.SpecKey, fixture.TopLength)) })
+	rates := make([]float64, rounds)
+	for i := 0; i < rounds && err == nil; i++ {
+		rates[i], err = pgbench{s.DatabaseURL, dir}.rate(ctx, "\\startpipeline\n"+script+"\n\\endpipeline", append(defines, lasting(duration))...)
+	}
+	return rates, err
+}
+
+// overhear returns what Arbor sends to PostgreSQL for a read, as toScript does.
+func overhear(ctx context.Context, s *arbor.System, dir string, read func() error) (script string, defines []string, _ error) {
+	log, err := postgres.Overhear(ctx, s.DatabaseURL, dir, read)
+	if err != nil {
+		return "", nil, err
+	}
+	return toScript(log)
 }
 
 // grow leaves the table as the comparison has it when it comes to the lists.

@@ -3,7 +3,6 @@ package floor
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/arbor-store/arbor/bench/arbor"
@@ -46,8 +45,8 @@ const (
 
 // Rows measures the least that Arbor's tables need for a create, a get and a status write: the row and its
 // record in one statement, one to a transaction, with no locks on parents and no numbering. Arbor's own
-// statements would be no floor here, since it spreads their cost over several callers.
-func Rows(ctx context.Context, build arbor.Build, dir string, tree fixture.Tree, duration time.Duration) (map[string]float64, error) {
+// statements would be no floor here, since it spreads their cost over several callers. With a rate of arrivals, it also measures their mix.
+func Rows(ctx context.Context, build arbor.Build, dir string, tree fixture.Tree, duration time.Duration, arrivals float64) (map[string]float64, error) {
 	db, err := postgres.Start(ctx, build, dir)
 	if err != nil {
 		return nil, err
@@ -58,17 +57,25 @@ func Rows(ctx context.Context, build arbor.Build, dir string, tree fixture.Tree,
 	}
 	p, figures := pgbench{db.URL, dir}, map[string]float64{}
 	widgets, gadgets := fmt.Sprint("--define=widgets=", tree.Widgets), fmt.Sprint("--define=gadgets=", tree.Gadgets)
-	forAWhile, write := fmt.Sprint("--time=", math.Ceil(duration.Seconds())), pick+recorded("STATUS_UPDATED", status)
+	forAWhile, write := lasting(duration), pick+recorded("STATUS_UPDATED", status)
 	for _, run := range []struct{ workload, script, length string }{
 		{"create", recorded("CREATED", create), fmt.Sprint("--transactions=", (tree.Gadgets+load.Clients-1)/load.Clients)},
 		{"get", pick + get, forAWhile},
 		{"status", write, forAWhile},
 	} {
-		if figures[run.workload], err = p.rate(ctx, run.script, run.length, widgets, gadgets, fmt.Sprint("--client=", load.Clients)); err != nil {
+		if figures[run.workload], err = p.rate(ctx, run.script, run.length, widgets, gadgets); err != nil {
 			return nil, err
 		}
 	}
 	// No watcher can have a write before it is durable.
 	figures["latency"], err = p.millis(ctx, fmt.Sprintf("\\sleep %d us\n", load.LatencyPause.Microseconds())+write, "--transactions=250", widgets, gadgets)
-	return figures, err
+	if err != nil || arrivals == 0 {
+		return figures, err
+	}
+	times, err := p.arrive(ctx, arrivals, []weighted{{pick + get, 80}, {write, 15}, {recorded("CREATED", create), 5}}, lasting(duration*3/2), widgets, gadgets)
+	if err != nil {
+		return nil, err
+	}
+	figures["mixed"] = load.Percentile(times[len(times)/5:], 99)
+	return figures, nil
 }
